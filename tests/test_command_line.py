@@ -94,7 +94,7 @@ def test_regrid_takes_another_files_grid_or_new_steps(dataset):
     expected = dataset.air.smooth_tucker.regrid(target[0])
     made.assert_same(load("like_out.nc").air, expected)
     run("regrid in.nc -o steps.nc --var air --step lat=1 --step time=5D --how mean")
-    expected = dataset.air.smooth_tucker.fit().to_dataarray().coarsen(lat=2, time=5).mean()
+    expected = dataset.air.smooth_tucker.fill().coarsen(lat=2).mean().resample(time="5D").mean()
     made.assert_same(load("steps.nc").air, expected, share=0.01)
 
 

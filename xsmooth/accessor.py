@@ -1,21 +1,20 @@
 """`.smooth_tucker` on DataArrays and Datasets."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
 import xarray as xr
 
-from xsmooth.field import filling, fitting, reconstruction, regridding, validation
+from xsmooth.field import datasets, fitting, products, reconstruction, validation
 from xsmooth.field.options import Options
-from xsmooth.field.problem import Problem, pose
-from xsmooth.field.progress import progress_bar
-from xsmooth.field.regridding import How, Target
+from xsmooth.field.problem import pose
+from xsmooth.field.products import deliver
 from xsmooth.field.smooth_field import SmoothField
-from xsmooth.field.variables import in_memory
-from xsmooth.labels.grid import read_grid
-from xsmooth.labels.metadata import Labelled, with_history
-from xsmooth.labels.variables import select
+from xsmooth.field.source import Source, prepare
+from xsmooth.labels.metadata import with_history
+from xsmooth.labels.quantities import as_given, without_pint
+from xsmooth.labels.targets import How, Target, match, read_target
 
 
 @xr.register_dataarray_accessor("smooth_tucker")
@@ -39,20 +38,26 @@ class DataArrayAccessor:
         >>> bool(abs(filled - wave).max() < 0.01)
         True
         """
-        settled = Options.of(options)
-        return self._deliver(_filled([pose(self._array, settled)])[0], settled)
+        problem = pose(self._source(options))
+        return as_given(deliver(products.fill([problem])[0], [problem]), self._array)
 
     def fit(self, **options: Any) -> SmoothField:
         """The continuous field, to evaluate, regrid, differentiate or save."""
-        settled = Options.of(options)
-        (field,) = fitting.fit([pose(self._array, settled)])
-        dataset = self._deliver(field.dataset, settled)
-        return SmoothField(replace(field, dataset=dataset), settled.progress)
+        problem = pose(self._source(options))
+        (field,) = fitting.fit([problem])
+        dataset = deliver(field.dataset, [problem])
+        return SmoothField(replace(field, dataset=dataset), problem.options.progress)
 
     def regrid(self, target: Target, how: How = "point", **options: Any) -> xr.DataArray:
-        """`fit`, and then `SmoothField.regrid`."""
-        regridding.match(read_grid(self._array), target, how)  # a bad target fails before the fit
-        return self.fit(**options).regrid(target, how)
+        """What `fill` returns, inside the mask, on a target as for `SmoothField.regrid`.
+
+        It goes through the observations, so data with no gaps needs no fit. With `smooth` or
+        `noise`, the smooth field is regridded instead.
+        """
+        source, nothing = self._source(options), xr.Dataset()
+        cells = read_target(target, source.grid, nothing, how)
+        plan = match(source.data, source.grid, cells, nothing, how)
+        return as_given(products.regrid([pose(source)], [plan])[0], self._array)
 
     def reconstruct(self, **options: Any) -> xr.Dataset:
         """The filled array beside what is known about each of its values.
@@ -60,9 +65,9 @@ class DataArrayAccessor:
         The result holds ``filled``, ``smooth``, ``standard_error``, ``flag`` and ``distance``,
         and under ``transform="log"`` the 95% limits ``lower`` and ``upper``.
         """
-        problem = pose(self._array, Options.of(options))
+        problem = pose(self._source(options))
         result = reconstruction.reconstruct(problem, *fitting.fit([problem]))
-        return self._deliver(result, problem.options)
+        return deliver(result, [problem])
 
     def cross_validate(self, hide: Any = "clouds", **options: Any) -> xr.Dataset:
         """Scores on observations hidden from the fit, beside linear interpolation and climatology.
@@ -71,11 +76,11 @@ class DataArrayAccessor:
         ``"scenes"`` hides every tenth step; `seed` shifts which. A boolean array names the cells.
         The result holds ``rmse``, ``bias``, ``coverage`` and ``count``, each also ``_by_distance``.
         """
-        settled = Options.of(options)
-        return self._deliver(validation.cross_validate(self._array, hide, settled), settled)
+        source = self._source(options)
+        return deliver(validation.cross_validate(source, hide, source.read()[0]), [source])
 
-    def _deliver(self, result: Labelled, options: Options) -> Labelled:
-        return _deliver(result, self._array.chunks is not None, options)
+    def _source(self, options: dict[str, Any]) -> Source:
+        return prepare(self._array, Options.of(options))
 
 
 @xr.register_dataset_accessor("smooth_tucker")
@@ -88,46 +93,47 @@ class DatasetAccessor:
     def fill(
         self, *, joint: bool = False, variables: Iterable[Hashable] | None = None, **options: Any
     ) -> xr.Dataset:
-        """Fill every gridded variable. Flags, counts, bounds and grid mappings pass through.
+        """Fill every gridded variable. Flags, classes, counts, bounds and mappings pass through.
 
         With ``joint=True``, variables with the same dimensions inform each other. `variables`
         names the variables to fill, where the choice by their attributes is not the one you want.
         """
-        dataset, settled = self._dataset, Options.of(options)
-        given = {"mask": settled.mask, "weights": settled.weights}
-        given |= {
-            key: dataset[v] for key, v in given.items() if isinstance(v, str) and v in dataset
-        }
-        settled = replace(settled, **given)
-        names = select(dataset, variables, skip=given.values())
-        groups: dict[Hashable, list[Problem]] = {}
-        for name in names:
-            problem = pose(dataset[name], settled)
-            groups.setdefault(tuple(problem.grid) if joint else name, []).append(problem)
-        result = dataset.copy()
-        for problems in groups.values():
-            filled = xr.Dataset({array.name: array.variable for array in _filled(problems)})
-            result.update(_deliver(filled, any(problem.lazy for problem in problems), settled))
-        result.attrs = with_history(
-            dataset.attrs, f"filled the gaps of {', '.join(map(str, names))}"
-        )
+        dataset, filled = self._dataset, {}
+        sources = datasets.sources_of(without_pint(dataset), variables, Options.of(options))
+        for group in datasets.groups_of(sources, variables is not None, joint):
+            arrays = xr.Dataset({array.name: array.variable for array in products.fill(group)})
+            for name, array in deliver(arrays, group).items():
+                filled[name] = as_given(array, dataset[name]).variable
+        result = dataset.assign(filled)
+        result.attrs = with_history(dataset.attrs, f"filled the gaps of {_listed(filled)}")
+        return result
+
+    def regrid(
+        self,
+        target: Target,
+        how: How = "point",
+        *,
+        joint: bool = False,
+        variables: Iterable[Hashable] | None = None,
+        **options: Any,
+    ) -> xr.Dataset:
+        """Regrid the variables that `fill` would fill, as `DataArrayAccessor.regrid` does.
+
+        The Dataset's CF bounds are the source's cells, and the result has the target's. Other
+        variables pass through unless they lie on the old cells, which a warning then says.
+        """
+        dataset, named, results = without_pint(self._dataset), variables is not None, {}
+        sources = datasets.sources_of(dataset, variables, Options.of(options))
+        grid = {dim: dimension for source in sources for dim, dimension in source.grid.items()}
+        cells = read_target(target, grid, dataset, how)
+        plans = {s.data.name: match(s.data, s.grid, cells, dataset, how) for s in sources}
+        for group in datasets.groups_of(sources, named, joint):
+            for array in products.regrid(group, [plans[problem.data.name] for problem in group]):
+                results[array.name] = as_given(array, self._dataset[array.name])
+        result = datasets.regridded(dataset, results, map(plans.__getitem__, results), named)
+        result.attrs = with_history(result.attrs, f"regridded {_listed(results)} by {how}")
         return result
 
 
-def _filled(problems: Sequence[Problem]) -> list[xr.DataArray]:
-    fields = fitting.fit(problems, with_error=False)
-    nothing = xr.Variable((), float("nan"))  # with no gaps, no tile needs solving
-    return [
-        filling.fill(field, problem.data)
-        if problem.has_gaps
-        else filling.fill_from(nothing, problem.data, field.settings.valid)
-        for problem, field in zip(problems, fields, strict=True)
-    ]
-
-
-def _deliver(result: Labelled, lazy: bool, options: Options) -> Labelled:
-    """Every result is built lazily, and computed here if the input was in memory."""
-    if lazy:
-        return result
-    with progress_bar(options.progress, "fit"):
-        return in_memory(result)
+def _listed(names: Iterable[Hashable]) -> str:
+    return ", ".join(map(str, names))

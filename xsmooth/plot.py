@@ -25,7 +25,7 @@ def maps(
     first, second, third = axes
     colours = scene["filled"].plot.pcolormesh(ax=second, **kwargs)
     place = {key: kwargs[key] for key in ("x", "y", "transform") if key in kwargs}
-    observed = scene["filled"].where(_flagged(scene, "observed", "outlier"))
+    observed = scene["filled"].where(_flagged(scene, "observed"))
     observed.plot.pcolormesh(ax=first, norm=colours.norm, cmap=colours.cmap, **place)
     scene["standard_error"].plot.pcolormesh(ax=third, cmap="magma_r", vmin=0, **place)
     for ax, title in zip(axes, ("observed", "filled", "standard error"), strict=True):
@@ -48,10 +48,11 @@ def series(result: xr.Dataset, *, ax: "Axes | None" = None, **kwargs: Any) -> "A
     upper = pixel.get("upper", smooth + Z_95 * pixel["standard_error"])
     steps = pixel[dim].values
     ax.fill_between(steps, lower, upper, color=line.get_color(), alpha=0.25, lw=0, label="95% band")
-    for flag, style in (("observed", "k."), ("outlier", "rx")):
-        shown = _flagged(pixel, flag).values
+    marks = {"observed": ("k.", ["observed"]), "replaced": ("rx", ["outlier", "rejected"])}
+    for label, (style, flags) in marks.items():
+        shown = _flagged(pixel, *flags).values
         if shown.any():
-            ax.plot(steps[shown], pixel["filled"].values[shown], style, markersize=4, label=flag)
+            ax.plot(steps[shown], pixel["filled"].values[shown], style, markersize=4, label=label)
     ax.legend()
     return ax
 

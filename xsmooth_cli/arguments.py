@@ -1,6 +1,5 @@
 """The commands and their arguments. The work is in `jobs`, which is imported only to do it."""
 
-import re
 import signal
 import warnings
 from collections.abc import Callable
@@ -8,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import click
+
+from xsmooth_cli.terminal import one_line, say
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -49,7 +50,7 @@ _reads = _together(
         "variables",
         multiple=True,
         metavar="NAME",
-        help="A variable to work on. Repeat it for more. By default, every gridded one.",
+        help="A variable, or GROUP/NAME. Repeat it for more. By default, every gridded one.",
     ),
     click.option(
         "--mask",
@@ -66,7 +67,9 @@ _reads = _together(
     ),
     click.option("--periodic", multiple=True, metavar="DIM", help="A dimension that wraps around."),
     click.option(
-        "--transform", type=click.Choice(["log"]), help="Fit the logarithm, as for chlorophyll."
+        "--transform",
+        type=click.Choice(["log", "angle"]),
+        help="Fit the logarithm, as for chlorophyll, or a direction on the circle.",
     ),
     click.option(
         "--bounds",
@@ -77,7 +80,7 @@ _reads = _together(
     ),
     _sizes("--max-gap", "Leave cells with no observation this near, such as time=5D."),
     _sizes("--smooth", "Smooth the field over this width, such as time=20D."),
-    click.option("--robust", is_flag=True, help="Leave spikes and unmasked cloud out of the fit."),
+    click.option("--robust", is_flag=True, help="Replace spikes and unmasked cloud like gaps."),
     click.option("--tile", type=int, help="Cells that a tile spans along each dimension."),
     click.option("--seed", type=int, help="Seed of the fit's simulation."),
     click.option(
@@ -121,7 +124,9 @@ def fill(**arguments: Any) -> None:
     type=click.Path(path_type=Path, resolve_path=True),
     help="A file whose horizontal grid is the target.",
 )
-@_sizes("--step", "A new, even spacing, such as lat=0.25 or time=8D.")
+@_sizes(
+    "--step", "A new, even spacing, such as lat=0.25, or a frequency, such as time=8D or time=MS."
+)
 @click.option(
     "--how",
     type=click.Choice(["point", "mean"]),
@@ -131,7 +136,7 @@ def fill(**arguments: Any) -> None:
 )
 @_reads
 def regrid(**arguments: Any) -> None:
-    """Fit a smooth field, and write it on another grid."""
+    """Fill the gaps, and write the result on another grid."""
     _run("regrid", arguments)
 
 
@@ -150,28 +155,23 @@ def validate(**arguments: Any) -> None:
 
 
 def _run(job: str, arguments: dict[str, Any]) -> None:
+    from xsmooth import SmoothTuckerWarning
     from xsmooth_cli import jobs
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's kill cleans up too
     given = {name: value for name, value in arguments.items() if value not in (None, (), {})}
     with warnings.catch_warnings():
-        warnings.showwarning = lambda text, *_, **__: click.echo(
-            f"Warning: {_line(text)}", err=True
-        )
+        warnings.simplefilter("default", SmoothTuckerWarning)
+        warnings.showwarning = lambda text, *_, **__: say(f"Warning: {one_line(text)}", err=True)
         try:
             jobs.run(job, **given)
         except (ValueError, TypeError, OSError, MemoryError, ImportError) as error:
-            raise click.ClickException(_line(error)) from error
-
-
-def _line(message: object) -> str:
-    """A message of the library on one line, with its options spelled as they are here."""
-    text = " ".join(str(message).split()).replace("mask=True", "--mask all")
-    text = re.sub(
-        r"\{('\w+': [^{}]*)\}", lambda m: re.sub(r"'(\w+)': '?([\w.]+)'?", r"\1=\2", m[1]), text
-    )
-    return re.sub(
-        r"\b(mask|max_gap|transform|hide|tile)=(?:'(\w+)')?",
-        lambda m: f"--{m[1].replace('_', '-')} {m[2] or ''}".rstrip(),
-        text,
-    )
+            raise click.ClickException(one_line(error)) from error
+        except Exception as error:  # netCDF, codecs and clusters each have their own
+            paths = [*given["inputs"][:3], *["..."] * (len(given["inputs"]) > 3)]
+            message = (
+                f"{job} of {', '.join(map(str, paths))} failed: {type(error).__name__}: {error}"
+            )
+            if "NetCDF" in str(error):
+                message += ". An input may be damaged, or the disk full."
+            raise click.ClickException(one_line(message)) from error

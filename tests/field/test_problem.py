@@ -90,13 +90,6 @@ def test_weights_discount_noisy_observations(truth):
     made.assert_same(noisy.smooth_tucker.fit(weights=1e6 / error**2).to_dataarray(), weighted)
 
 
-def test_a_weight_of_zero_leaves_an_observation_out_but_in_place(gappy):
-    bad = made.clouds(gappy, 0.1, seed=5)
-    spoiled = gappy + 50 * bad
-    filled = spoiled.smooth_tucker.fill(weights=~bad)
-    made.assert_same(filled, spoiled.fillna(gappy.where(~bad).smooth_tucker.fill()))
-
-
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [

@@ -151,10 +151,10 @@ def test_means_agree_with_xarray_regrid():
 
 
 def test_means_use_the_targets_bounds(field):
-    edges = pd.date_range("2019-12-31T12:00", periods=3, freq="8D")
+    edges = pd.date_range("2020-01-01", periods=3, freq="8D")
     target = xr.Dataset({"time_bnds": (("time", "side"), np.c_[edges[:-1], edges[1:]])})
-    target["time"] = "time", edges[:-1].ceil("D"), {"bounds": "time_bnds"}
-    expected = field.to_dataarray()[:16].resample(time="8D").mean()
+    target["time"] = "time", edges[1:], {"bounds": "time_bnds"}
+    expected = field.to_dataarray()[:16].resample(time="8D", label="right").mean()
     made.assert_same(field.regrid(target, how="mean"), expected, share=1e-9)
 
 

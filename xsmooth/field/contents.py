@@ -12,11 +12,13 @@ from xsmooth.labels.dimension import Dimension
 from xsmooth.labels.grid import Grid
 from xsmooth.labels.kinds import Kind
 from xsmooth.labels.metadata import derived_attrs
-from xsmooth.numerics.arrays import Array
-from xsmooth.tiling.cube import UNBOUNDED, Range
+from xsmooth.numerics.arrays import UNBOUNDED, Array, Range
+from xsmooth.numerics.scales import SCALES, Scale, TransformName
 
 PREFIX = "xsmooth_"  # keeps the field's own names apart from those of the user's coordinates
 VALUES, ERROR, MASK, OUTLIERS = (PREFIX + name for name in ("values", "error", "mask", "outliers"))
+REJECTED = PREFIX + "rejected"
+COMPONENTS = VALUES, PREFIX + "sine"  # of a direction, the first is the cosine
 TILE, MODE, OCTAVE = (PREFIX + name for name in ("tile", "mode", "octave"))
 
 
@@ -36,15 +38,16 @@ class Settings:
     name: Hashable
     dtype: str
     axes: tuple[AxisSettings, ...]  # in canonical order
-    log: bool = False
+    transform: TransformName = None
     bounds: Range = UNBOUNDED
-    valid: Range = UNBOUNDED
 
-    def physical(self, values: Array) -> Array:
-        """From the fitted space to a new array in the data's units."""
-        with np.errstate(over="ignore"):
-            result = np.clip(np.exp(values) if self.log else values, *self.bounds)
-        return result.astype(self.dtype, copy=False)
+    @property
+    def scale(self) -> Scale:
+        return SCALES[self.transform](self.bounds)
+
+    def physical(self, *components: Array) -> Array:
+        """From the fitted scale to a new array in the data's units."""
+        return np.asarray(self.scale.physical(*components)).astype(self.dtype, copy=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +66,23 @@ class Contents:
 
     @cached_property
     def values(self) -> xr.DataArray:
-        """In the fitted space, and finite under the mask, so that coasts interpolate cleanly."""
+        """The first component, with the source's labels and attributes."""
         return self.dataset[VALUES].rename(self.settings.name)
+
+    @property
+    def components(self) -> list[xr.Variable]:
+        """On the fitted scale, and finite under the mask, so that coasts interpolate cleanly."""
+        return [self.dataset.variables[name] for name in self.essentials[1:]]
+
+    @property
+    def essentials(self) -> tuple[str, ...]:
+        """The variables that an evaluation needs."""
+        return MASK, *COMPONENTS[: self.settings.scale.components]
+
+    @property
+    def rejected(self) -> xr.Variable:
+        """The values of the observations that were left out of the fit, and NaN elsewhere."""
+        return self.dataset.variables.get(REJECTED, xr.Variable((), np.float32("nan")))
 
     @property
     def mask(self) -> xr.Variable:
@@ -74,10 +92,17 @@ class Contents:
     def lazy(self) -> bool:
         return self.values.chunks is not None
 
+    def require_line(self, action: str) -> None:
+        if self.settings.transform == "angle":
+            raise ValueError(
+                f"{action} cannot be done on the circle, and this field is a direction. Fit its "
+                "two components instead: sine and cosine, or the eastward and northward parts."
+            )
+
     def standard_error(self) -> Self:
         if ERROR not in self.dataset:
             raise ValueError("only a fitted field has a standard error, and this one is derived.")
-        source, log = self.values, self.settings.log
+        source, log = self.values, self.settings.transform == "log"
         quantity = "standard error of " + "the natural logarithm of " * log + "{}"
         attrs = derived_attrs(source, quantity, "1" if log else source.attrs.get("units"))
         if "standard_name" in source.attrs and not log:
@@ -93,9 +118,8 @@ class Contents:
     ) -> Self:
         """Another quantity on the same cells, with no transform and no error of its own."""
         variable = xr.Variable(values.dims, values.data, attrs, self.values.encoding)
-        dataset = self.dataset.drop_vars([ERROR, OUTLIERS], errors="ignore").assign(
-            {VALUES: variable}
-        )
+        others = ERROR, OUTLIERS, REJECTED, *COMPONENTS[1:]
+        dataset = self.dataset.drop_vars(others, errors="ignore").assign({VALUES: variable})
         axes = tuple(axis._replace(expand=False) for axis in self.settings.axes)
         settings = Settings(name, self.settings.dtype, axes, bounds=bounds)
         return replace(self, dataset=dataset, settings=settings)

@@ -4,7 +4,7 @@ from html import escape
 
 from xsmooth.field.contents import Contents
 from xsmooth.labels.dimension import Dimension
-from xsmooth.tiling.cube import UNBOUNDED
+from xsmooth.numerics.arrays import UNBOUNDED
 
 
 def as_text(field: Contents) -> str:
@@ -25,7 +25,7 @@ def _summary(field: Contents) -> tuple[str, list[tuple[str, str]]]:
     rows = [(str(dim), _extent(field.grid[dim])) for dim in values.dims]
     facts = {
         "units": values.attrs.get("units"),
-        "transform": settings.log and "log",
+        "transform": settings.transform,
         "bounds": settings.bounds != UNBOUNDED and "{:g} to {:g}".format(*settings.bounds),
         "values": f"{settings.dtype}, {'on dask' if field.lazy else 'in memory'}",
     }
@@ -34,9 +34,8 @@ def _summary(field: Contents) -> tuple[str, list[tuple[str, str]]]:
 
 
 def _extent(dimension: Dimension) -> str:
-    axis, labels = dimension.axis, dimension.labels.to_index()
-    first, last = (str(labels[position]) for position in axis.position_of[[0, -1]])
+    axis = dimension.axis
     spacing = "labels" if axis.role == "label" else "even" if axis.even else "uneven"
-    return f"{len(labels)}, from {first} to {last}, {spacing}" + (
-        ", periodic" if axis.period else ""
+    return f"{len(axis.points)}, from {dimension.extent}, {spacing}" + ", periodic" * bool(
+        axis.period
     )

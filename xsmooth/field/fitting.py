@@ -1,18 +1,22 @@
 """From posed problems to the lazy contents of their fields."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import xarray as xr
 
 from xsmooth.field import contents
 from xsmooth.field.contents import AxisSettings, Contents, Settings
+from xsmooth.field.filling import combine
 from xsmooth.field.nearness import is_within
 from xsmooth.field.problem import Problem
 from xsmooth.field.variables import along_dims, elementwise, in_tiles
+from xsmooth.labels.grid import Grid
 from xsmooth.labels.metadata import grid_mapping
-from xsmooth.numerics.arrays import float_type
+from xsmooth.numerics.arrays import Array, float_type
 from xsmooth.numerics.interpolation import REACH, bridge, gaussian
 from xsmooth.tiling.tiles import Channel, Tiles, solve
 
@@ -21,27 +25,28 @@ def fit(problems: Sequence[Problem], *, with_error: bool = True) -> list[Content
     """Fit variables on one grid together, so that each informs the others."""
     holes = max(problem.holes for problem in problems)
     model = replace(problems[0].options.model(with_error), holes=holes)
-    tiles = solve([_channel(problem) for problem in problems], problems[0].layout, model)
+    channels: list[Channel] = []
+    numbers = []
+    for problem in problems:
+        components = range(problem.cube.scale.components)
+        numbers.append([len(channels) + k for k in components])
+        channels += [Channel(problem.cube, problem.survey, k) for k in components]
+    tiles = solve(channels, problems[0].layout, model)
     return [
-        _contents(problem, tiles, channel, with_error) for channel, problem in enumerate(problems)
+        _contents(problem, tiles, own, with_error)
+        for problem, own in zip(problems, numbers, strict=True)
     ]
 
 
-def _channel(problem: Problem) -> Channel:
-    low, high = problem.bounds
-    if problem.cube.screen.log:
-        low, high = np.log(low) if low > 0 else -np.inf, np.log(high)
-    return Channel(problem.cube, problem.survey, (low, high))
-
-
-def _contents(problem: Problem, tiles: Tiles, channel: int, with_error: bool) -> Contents:
+def _contents(problem: Problem, tiles: Tiles, channels: list[int], with_error: bool) -> Contents:
     data, grid, dtype = problem.data, problem.grid, float_type(problem.data)
     widths = {dim: width for dim, width in problem.smooth.items() if width and data.sizes[dim] > 1}
     kernels = {dim: gaussian(grid[dim].axis, width) for dim, width in widths.items()}
     apart = [dim for mode, dim in enumerate(grid) if mode not in tiles.layout.fitted]
 
-    def blended(quantity: str) -> xr.Variable:
-        return xr.Variable(list(grid), tiles.blend(quantity, channel, dtype)).transpose(*data.dims)
+    def blended(quantity: str) -> list[xr.Variable]:
+        arrays = (tiles.blend(quantity, channel, dtype) for channel in channels)
+        return [xr.Variable(list(grid), array).transpose(*data.dims) for array in arrays]
 
     def finite(variable: xr.Variable) -> xr.Variable:
         """An independent fit with no data is NaN, which must not spread to those beside it."""
@@ -50,35 +55,67 @@ def _contents(problem: Problem, tiles: Tiles, channel: int, with_error: bool) ->
             for dim in apart
             if grid[dim].kind != "label" and (with_error or kernels)
         }
-        bridges = {dim: bridge(grid[dim].axis, reach) for dim, reach in reaches.items()}
-        return along_dims(variable, bridges).fillna(0) if apart else variable
+        return extended(variable, grid, reaches) if apart else variable
 
-    solved = blended("values")
-    rough, mask = finite(solved), _mask(problem)
-    if apart:
-        mask = solved.notnull() & mask
-    values = along_dims(rough, kernels)
-    values.attrs, values.encoding = data.attrs, grid_mapping(data.encoding)
-    variables = {contents.VALUES: values, contents.MASK: mask}
+    def error_of(error: xr.Variable, rough: xr.Variable, smooth: xr.Variable) -> xr.Variable:
+        """An observation also differs by what was smoothed away."""
+        if not kernels:
+            return finite(error)
+        lost = along_dims(((rough - smooth).astype(float)) ** 2, kernels) ** 0.5
+        return elementwise(np.hypot, [finite(error), lost.astype(dtype)], dtype)
+
+    solved, mask = blended("values"), _mask(problem)
+    rough = [finite(component) for component in solved]
+    smooth = [along_dims(component, kernels) for component in rough]
+    variables = {contents.MASK: solved[0].notnull() & mask if apart else mask}
     if with_error:
-        error = finite(blended("error"))
-        if kernels:  # an observation also differs by what was smoothed away
-            lost = along_dims(((rough - values).astype(float)) ** 2, kernels) ** 0.5
-            error = elementwise(np.hypot, [error, lost.astype(dtype)], dtype)
+        errors = map(error_of, blended("error"), rough, smooth)
+        error = elementwise(problem.cube.scale.standard_error, [*smooth, *errors], dtype)
         variables |= {contents.ERROR: error} | _diagnostics(tiles)
-        if problem.options.robust:
-            variables[contents.OUTLIERS] = blended("outliers") > 0.5
-    expand = problem.options.is_global and not kernels
-    return Contents(xr.Dataset(variables, data.coords), _settings(problem, expand))
+    rejected = []
+    if problem.survey.counts["rejected"]:
+        rejected.append(xr.Variable(list(grid), problem.cube.rejected()))
+    if problem.options.robust:
+        outliers = reduce(or_, (found > 0.5 for found in blended("outliers")))
+        rejected.append(variables.setdefault(contents.OUTLIERS, outliers))
+    if rejected:
+        parts = data.variable, *rejected
+        variables[contents.REJECTED] = xr.Variable(
+            data.dims, combine(_where_any, parts, data, dtype).data
+        )
+    return holding(problem, smooth, variables, problem.options.is_global and not kernels)
 
 
-def _settings(problem: Problem, expand: bool) -> Settings:
-    data, screen, fitted = problem.data, problem.cube.screen, problem.layout.fitted
+def holding(
+    problem: Problem,
+    components: Sequence[xr.Variable],
+    others: Mapping[str, xr.Variable],
+    expand: bool = False,
+) -> Contents:
+    """The field with these components on the problem's grid."""
+    data, scale, fitted = problem.data, problem.cube.scale, problem.layout.fitted
+    variables = dict(zip(contents.COMPONENTS, components, strict=False))
+    first = components[0]
+    variables[contents.VALUES] = xr.Variable(
+        first.dims, first.data, data.attrs, grid_mapping(data.encoding)
+    )
     axes = tuple(
         AxisSettings(dim, d.kind, d.axis.period, *d.axis.basis, expand and mode in fitted)
         for mode, (dim, d) in enumerate(problem.grid.items())
     )
-    return Settings(data.name, data.dtype.name, axes, screen.log, problem.bounds, screen.valid)
+    settings = Settings(data.name, data.dtype.name, axes, scale.name, scale.bounds)
+    return Contents(xr.Dataset({**variables, **others}, data.coords), settings)
+
+
+def extended(variable: xr.Variable, grid: Grid, reaches: Mapping[Hashable, int]) -> xr.Variable:
+    """Finite everywhere: lines across NaN as far as these many cells, and zero beyond."""
+    for dim in filter(reaches.__contains__, grid):
+        variable = along_dims(variable, {dim: bridge(grid[dim].axis, reaches[dim])})
+    return variable.fillna(0)
+
+
+def _where_any(values: Array, *conditions: Array) -> Array:
+    return np.where(reduce(or_, conditions), values.astype(float_type(values), copy=False), np.nan)
 
 
 def _mask(problem: Problem) -> xr.Variable:

@@ -7,6 +7,7 @@ from math import inf
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
+from xsmooth.numerics.arrays import Range
 from xsmooth.numerics.basis import FAMILIES
 from xsmooth.numerics.model import Model
 
@@ -26,20 +27,23 @@ class Options:
         unchanged and are not fitted. A string names a coordinate, or a variable of the Dataset.
     weights
         The relative precision of each observation, such as ``1 / error**2``. Observations with a
-        weight of 0 or NaN are not fitted. A string names a variable, as for `mask`.
+        weight of 0 or NaN are replaced like gaps. A string names a variable, as for `mask`.
     periodic
         Dimensions that wrap around, or a mapping from them to their periods, or ``False`` for
         none. Longitudes that cover the circle are found without it.
     transform
         ``"log"`` fits the logarithm. Use it for positive, skewed data such as chlorophyll.
+        ``"angle"`` fits a direction on the circle, in degrees unless its units are radians. A
+        direction with a CF standard name gets it unasked.
     bounds
-        ``(lower, upper)``, with ``None`` for no bound. By default the declared valid range, and no
-        less than 0 if no observation is; under ``"log"``, the range of the observations.
+        ``(lower, upper)``, with ``None`` for no bound. By default the range of the observations,
+        widened as far as their tails show that they go on, within the declared valid range, and no
+        less than 0 if no observation is. Under ``"log"`` it is not widened.
     max_gap
         Distances by dimension, such as ``{"time": "5D"}``. A cell is filled only if one observation
         lies within all these distances of it, and at its own position in the other dimensions.
     robust
-        Find spikes and unmasked cloud, and leave them out of the fit.
+        Find spikes and unmasked cloud, and replace them like gaps.
     smooth
         Widths by dimension, such as ``{"time": "20D"}``. The field is averaged with a Gaussian
         that is this wide at half its height.
@@ -71,7 +75,7 @@ class Options:
     mask: Any = None
     weights: Any = None
     periodic: Any = None
-    transform: Literal["log"] | None = None
+    transform: Literal["log", "angle"] | None = None
     bounds: tuple[float | None, float | None] | None = None
     max_gap: Mapping[Hashable, Any] | None = None
     robust: bool = False
@@ -111,6 +115,17 @@ class Options:
         """Whether the options describe one model of the whole array."""
         chosen = self.spectrum == "flat" or self.n_basis is not None or self.basis is not None
         return chosen and self.tile is None
+
+    @property
+    def is_papers_objective(self) -> bool:
+        """Whether the caller has written down the paper's problem, to have it solved as it is."""
+        return self.spectrum == "flat" and (self.rank_penalty, self.volume_penalty) != (None, None)
+
+    @property
+    def limits(self) -> Range:
+        """`bounds` as numbers."""
+        low, high = (None, None) if self.bounds is None else self.bounds
+        return -inf if low is None else float(low), inf if high is None else float(high)
 
     def model(self, with_error: bool) -> Model:
         return Model(
@@ -162,7 +177,7 @@ _PENALTY = _number(Real, 0), "a number that is not negative"
 _POSITIVE = _number(Real, 0, strictly=True), "a positive number"
 _SWITCH = _one_of(True, False), "True or False"
 _RULES: dict[str, tuple[Test, str]] = {
-    "transform": (_one_of("log"), "'log' or None"),
+    "transform": (_one_of("log", "angle"), "'log', 'angle' or None"),
     "bounds": (_is_interval, "(lower, upper) with lower < upper, and None for no bound"),
     "max_gap": _DISTANCES,
     "robust": _SWITCH,

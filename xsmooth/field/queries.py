@@ -1,18 +1,19 @@
 """The field at new coordinates, by xarray's rules for indexers."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
-import numpy as np
 import xarray as xr
 
 from xsmooth.field.contents import Contents
 from xsmooth.field.filling import evaluated
 from xsmooth.field.variables import along_dims, elementwise
+from xsmooth.labels.dimension import as_variable, values_of
 from xsmooth.labels.grid import Grid, require_dims
 from xsmooth.labels.metadata import describe, on_new_grid, query_attrs
+from xsmooth.labels.targets import check_projection
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.basis import expansion
 from xsmooth.numerics.interpolation import curve, nearest
@@ -34,9 +35,7 @@ class _Group(NamedTuple):
     @classmethod
     def of(cls, targets: Targets, grid: Grid) -> "_Group":
         shape = next(iter(targets.values())).sizes
-        places = {
-            dim: grid[dim].locate(targets[dim].values).ravel() for dim in grid if dim in targets
-        }
+        places = {dim: grid[dim].locate(targets[dim]).ravel() for dim in grid if dim in targets}
         if len(places) == 1:
             return cls(shape, places, None)
         order = sampling.neighbourly_order((grid[dim].axis for dim in places), places.values())
@@ -49,17 +48,17 @@ def interp(field: Contents, indexers: Mapping[Hashable, Any]) -> xr.DataArray:
     targets = _targets(field, indexers)
     sizes = _result_sizes(source, targets)
     require_room(field, sizes)
-    coords = result_coords(source, targets, indexers)
+    coords = _result_coords(source, targets, indexers)
 
     expanded = {axis.name for axis in field.settings.axes if axis.expand}
     groups = [_Group.of(group, grid) for group in _linked(targets)]
-    values = _sample(
-        source.variable,
-        groups,
-        lambda d, x: (expansion if d in expanded else curve)(grid[d].axis, x),
-    )
+
+    def interpolant(dim: Hashable, places: Array) -> Stencil:
+        return (expansion if dim in expanded else curve)(grid[dim].axis, places)
+
+    parts = [_sample(component, groups, interpolant) for component in field.components]
     mask = _sample(field.mask, groups, lambda dim, x: nearest(grid[dim].axis, x)) > 0
-    values = elementwise(partial(evaluated, field.settings), [values, mask], field.settings.dtype)
+    values = elementwise(partial(evaluated, field.settings), [mask, *parts], field.settings.dtype)
     result = xr.DataArray(values.transpose(*sizes), coords)
     return on_new_grid(describe(result, source, "evaluated a smooth field"))
 
@@ -73,15 +72,18 @@ def require_room(field: Contents, sizes: Mapping[Hashable, int]) -> None:
         )
 
 
-def result_coords(
+def coords_beside(source: xr.DataArray, dims: Collection[Hashable]) -> dict[Hashable, xr.Variable]:
+    """The source's coordinates that do not lie along these dimensions."""
+    return {name: c.variable for name, c in source.coords.items() if not set(c.dims) & set(dims)}
+
+
+def _result_coords(
     source: xr.DataArray, targets: Targets, given: Mapping[Hashable, Any]
 ) -> dict[Hashable, xr.Variable]:
-    """The query's coordinates, and those of the source that do not lie along its dimensions."""
+    """The query's coordinates, and the source's that still hold. Its own scalars come first."""
     arrays = [labels for labels in given.values() if isinstance(labels, xr.DataArray)]
     coords = {name: c.variable for array in arrays for name, c in array.coords.items()}
-    for name, coordinate in source.coords.items():
-        if not set(coordinate.dims) & set(targets) and (coordinate.ndim or name not in coords):
-            coords[name] = coordinate.variable
+    coords |= coords_beside(source, targets)
     for dim, labels in targets.items():
         coords[dim] = xr.Variable(
             labels.dims, labels.data, query_attrs(source[dim].variable, labels)
@@ -100,25 +102,16 @@ def _targets(field: Contents, indexers: Mapping[Hashable, Any]) -> Targets:
     require_dims(indexers, grid, "the query")
     arrays = [labels for labels in indexers.values() if isinstance(labels, xr.DataArray)]
     xr.align(*arrays, join="exact", copy=False, exclude=list(indexers))
-    targets = {}
     for dim, given in indexers.items():
-        if isinstance(given, tuple) and len(given) == 2 and np.ndim(given[1]):
-            given = xr.Variable(*given)
-        labels = grid[dim].parse(given)
-        if isinstance(given, xr.DataArray | xr.Variable):
-            targets[dim] = xr.Variable(given.dims, labels, given.attrs)
-        elif labels.ndim > 1:
-            raise ValueError(
-                f"the query's {dim!r} has {labels.ndim} dimensions. Name them, in a DataArray."
-            )
-        else:
-            targets[dim] = xr.Variable([dim] * labels.ndim, labels)
+        if isinstance(given, xr.DataArray):
+            check_projection(field.values, grid, {dim: given}, given)
+    targets = {dim: grid[dim].parse(as_variable(given, dim)) for dim, given in indexers.items()}
     # A track along one of the field's own dimensions is read step by step along it.
     for dim in {d for labels in targets.values() for d in labels.dims} & (
         grid.keys() - targets.keys()
     ):
         along = next((array[dim] for array in arrays if dim in array.coords), field.values[dim])
-        targets[dim] = xr.Variable([dim], grid[dim].parse(along))
+        targets[dim] = grid[dim].parse(along.variable)
     return targets
 
 
@@ -138,14 +131,16 @@ def _linked(targets: Targets) -> list[Targets]:
         }
         joined = [d for group in groups if alike & set(group) for d in group]
         groups = [group for group in groups if not alike & set(group)] + [[*joined, dim]]
-    broadcast = (
-        xr.broadcast(*(xr.DataArray(targets[d].to_base_variable()) for d in group))
-        for group in groups
-    )
-    return [
-        {dim: labels.variable for dim, labels in zip(group, arrays, strict=True)}
-        for group, arrays in zip(groups, broadcast, strict=True)
-    ]
+    linked: list[Targets] = []
+    for group in groups:
+        sizes = {d: n for dim in group for d, n in targets[dim].sizes.items()}
+        bare = {
+            d: xr.Variable(targets[d].dims, values_of(targets[d]), targets[d].attrs) for d in group
+        }
+        linked.append(
+            {dim: labels.set_dims(sizes).transpose(*sizes) for dim, labels in bare.items()}
+        )
+    return linked
 
 
 def _sample(

@@ -12,10 +12,11 @@ from xsmooth.field.nearness import FARTHEST, distance_in_cells
 from xsmooth.field.problem import Problem
 from xsmooth.field.variables import in_tiles
 from xsmooth.labels.metadata import derived_attrs, units_of, with_history
+from xsmooth.labels.references import without_dangling
 from xsmooth.numerics.arrays import Array
-from xsmooth.tiling.cube import is_valid
+from xsmooth.tiling.cube import Screen
 
-FLAGS = ("observed", "filled", "outlier", "masked", "never_observed", "beyond_max_gap")
+FLAGS = ("observed", "filled", "outlier", "masked", "never_observed", "beyond_max_gap", "rejected")
 Z_95 = 1.96  # standard errors on either side that hold 95% of a normal distribution
 
 
@@ -31,15 +32,16 @@ def reconstruct(problem: Problem, field: Contents) -> xr.Dataset:
 
     outliers = variables.get(OUTLIERS, xr.Variable((), False))
     seen = in_tiles(problem.observations().notnull(), problem.grid, problem.layout) & ~outliers
+    smooth, screen = filling.on_source_grid(field, data), problem.cube.screen
     result = {
-        "filled": filling.fill(field, data).assign_attrs(
+        "filled": filling.fill(data, screen, smooth.variable, field.rejected).assign_attrs(
             ancillary_variables="standard_error flag distance"
         ),
-        "smooth": filling.on_source_grid(field, data),
+        "smooth": smooth,
         "standard_error": filling.on_source_grid(field.standard_error(), data),
         "flag": combined(
-            partial(_flag, settings, problem.masked_by_user, bool(problem.max_gap)),
-            *(data.variable, problem.domain, field.mask, outliers),
+            partial(_flag, screen, problem.mask is not None, bool(problem.max_gap)),
+            *(data.variable, problem.domain, field.mask, outliers, field.rejected),
             dtype=np.int8,
             quantity="origin of each value of {}",
             standard_name="status_flag",
@@ -55,7 +57,7 @@ def reconstruct(problem: Problem, field: Contents) -> xr.Dataset:
             comment=f"In steps of the grid, time included. {FARTHEST} means {FARTHEST} or more.",
         ),
     }
-    for name, z in {"lower": -Z_95, "upper": Z_95}.items() if settings.log else ():
+    for name, z in {"lower": -Z_95, "upper": Z_95}.items() if settings.transform == "log" else ():
         result[name] = combined(
             partial(_limit, settings, z),
             *(field.values.variable, variables[ERROR], field.mask),
@@ -66,29 +68,32 @@ def reconstruct(problem: Problem, field: Contents) -> xr.Dataset:
     attrs = with_history(
         {"Conventions": "CF-1.11"}, "reconstructed " + str(data.name or "an array")
     )
-    return xr.Dataset({name: array.variable for name, array in result.items()}, data.coords, attrs)
+    dataset = xr.Dataset({name: a.variable for name, a in result.items()}, data.coords, attrs)
+    return without_dangling(dataset, ["bounds", "climatology", "ancillary_variables"])
 
 
 def _flag(
-    settings: Settings,
+    screen: Screen,
     by_user: bool,
     limited: bool,
     data: Array,
     domain: Array,
     mask: Array,
     outliers: Array,
+    rejected: Array,
 ) -> Array:
-    observed = is_valid(data, settings.valid)
+    observed = screen.is_observed(data)
     first_that_holds = {
         "masked": ~domain & by_user,
-        "outlier": observed & outliers,
-        "observed": observed,
+        "observed": observed & (data != rejected),
         "never_observed": ~(domain if limited else mask),
         "beyond_max_gap": ~mask,
+        "outlier": observed & outliers,
+        "rejected": observed,
     }
     codes = [np.int8(FLAGS.index(name)) for name in first_that_holds]
     return np.select(list(first_that_holds.values()), codes, np.int8(FLAGS.index("filled")))
 
 
 def _limit(settings: Settings, z: float, values: Array, error: Array, mask: Array) -> Array:
-    return filling.evaluated(settings, values + z * error, mask)
+    return filling.evaluated(settings, mask, values + z * error)

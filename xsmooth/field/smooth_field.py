@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xsmooth.field import contents, display, filling, queries, regridding, storage, tucker
+from xsmooth.field import contents, display, filling, others, queries, regridding, storage, tucker
 from xsmooth.field.contents import Contents
 from xsmooth.field.files import PathLike
 from xsmooth.field.progress import progress_bar
-from xsmooth.field.regridding import How, Target
 from xsmooth.field.variables import along_dims, elementwise
 from xsmooth.labels.grid import require_dims
 from xsmooth.labels.metadata import derived_attrs
-from xsmooth.labels.values import as_floats
+from xsmooth.labels.quantities import as_given
+from xsmooth.labels.targets import How, Target, match, read_target
+from xsmooth.labels.units import quotient
 from xsmooth.numerics.interpolation import slope
 from xsmooth.tiling.memory import require_memory
 
@@ -32,25 +33,13 @@ class SmoothField:
     _progress: bool | None = None
 
     def fill(self, data: xr.DataArray) -> xr.DataArray:
-        """`data` with the field in its gaps. It may lie on the source's grid or on any other."""
-        data, field = as_floats(data), self._contents
-        if set(data.dims) != set(field.grid):
-            raise ValueError(
-                f"the data has the dimensions {list(data.dims)}, and the field has "
-                f"{list(field.values.dims)}. Rename or expand the data's to match."
-            )
-        for dim in set(data.dims) - set(data.coords):
-            if data.sizes[dim] != field.values.sizes[dim]:
-                raise ValueError(
-                    f"the data has no coordinate {dim!r}, and {data.sizes[dim]} cells along it "
-                    f"where the field has {field.values.sizes[dim]}. Give it a coordinate."
-                )
-        labelled = (dim for dim in data.dims if dim in data.coords)
-        moved = [dim for dim in labelled if not data[dim].variable.equals(field.grid[dim].labels)]
-        if not moved:
-            return filling.fill(field, data)
-        estimate = self.interp({dim: data[dim].variable for dim in moved})
-        return filling.fill_from(estimate.variable, data, field.settings.valid)
+        """`data` with the field in its gaps. It may lie on the source's grid or on any other.
+
+        It is read by its own markers and range, so a dask array is read at the call. It must have
+        the field's units, and times that the field reaches. An observation that the fit rejected is
+        replaced if `data` holds that same value.
+        """
+        return as_given(others.fill(self._contents, data), data)
 
     def to_dataarray(self) -> xr.DataArray:
         """The smooth field on the source's grid. Unlike `fill`, it replaces observations too."""
@@ -73,17 +62,23 @@ class SmoothField:
                 f"none of the coordinates {list(other.coords)} is among the field's dimensions "
                 f"{list(grid)}. Rename them, or use `regrid`, which also matches by meaning."
             )
-        return self.interp(shared)
+        result, own = self.interp(shared), self._contents.values.coords
+        return result.drop_vars(
+            [n for n, c in result.coords.items() if not c.ndim and n not in own]
+        )
 
     def regrid(self, target: Target, how: How = "point") -> xr.DataArray:
         """The field on the grid of a DataArray, a Dataset or a mapping of coordinates.
 
         Time, latitude and longitude are matched under any name. ``how="point"`` evaluates the
         field at the target's coordinates. ``how="mean"`` averages it by area over the unmasked
-        part of each cell. Cells end at the target's CF bounds if it has them, and otherwise
-        halfway between its coordinates; first days of consecutive months stand for those months.
+        part of each cell. Cells end at the target's CF bounds if it has them. Otherwise dates stand
+        for the periods that `resample` labels so, and other cells end halfway between the labels.
+        A frequency, as in ``{"time": "8D"}``, is a target too.
         """
-        return regridding.regrid(self._contents, target, how)
+        field, nothing = self._contents, xr.Dataset()
+        cells = read_target(target, field.grid, nothing, how)
+        return regridding.regrid(field, match(field.values, field.grid, cells, nothing, how))
 
     def differentiate(self, dim: Hashable) -> "SmoothField":
         """The derivative along `dim`: per day on times, and else per unit of the coordinate."""
@@ -91,9 +86,10 @@ class SmoothField:
         grid, source = field.grid, field.values
         smooth = [name for name, d in grid.items() if d.kind != "label" and len(d.axis) > 1]
         require_dims([dim], smooth, "differentiate")
+        field.require_line("a derivative")
         unrounded = replace(field.settings, dtype=source.dtype.name)
         values = elementwise(unrounded.physical, [source.variable], source.dtype)
-        units = f"{source.attrs.get('units', '')} {grid[dim].units or dim}-1".strip()
+        units = quotient(source.attrs.get("units"), grid[dim].units)
         attrs = derived_attrs(source, f"derivative of {{}} along {dim}", units)
         derivative = along_dims(values, {dim: slope(grid[dim].axis)})
         name = f"d{source.name or ''}_d{dim}"
@@ -144,7 +140,7 @@ class SmoothField:
             return self._holding(dataset.compute())
 
     def to_netcdf(self, path: PathLike) -> None:
-        """Save the field for `open_field`. If the write fails, a file at `path` stays whole."""
+        """Save the field for `open_field`. It replaces only another field, once it is whole."""
         with progress_bar(self._progress, "save"):
             storage.to_netcdf(self._contents, path)
 

@@ -1,6 +1,7 @@
 """Saved fields: plain labelled arrays with a format version. `docs/format.md` describes them."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,17 +9,19 @@ from typing import Any
 import xarray as xr
 
 from xsmooth.field.contents import MASK, VALUES, AxisSettings, Contents, Settings
-from xsmooth.field.files import PathLike, is_zarr, open_lazily, replacing
+from xsmooth.field.files import PathLike, open_lazily, replacing, storable
+from xsmooth.labels.dimension import values_of, zone_of
 from xsmooth.labels.metadata import VERSION, grid_mapping
 
-FORMAT = 1
+FORMAT = 2
 _FORMAT, _SETTINGS, _CHUNKS = "xsmooth_format", "xsmooth_settings", "xsmooth_chunks"
+_ZONE = "xsmooth_time_zone"
 
 
 def to_netcdf(field: Contents, path: PathLike) -> None:
     _spare_other_data(Path(path).expanduser())
     with replacing(path) as new:
-        _as_saved(field).to_netcdf(new, engine="netcdf4")
+        storable(_as_saved(field), zarr=False).to_netcdf(new, engine="netcdf4")
 
 
 def to_zarr(field: Contents, path: PathLike) -> None:
@@ -28,7 +31,7 @@ def to_zarr(field: Contents, path: PathLike) -> None:
         )
     _spare_other_data(Path(path).expanduser())
     with replacing(path) as new:
-        _as_saved(field).to_zarr(new, consolidated=False)
+        storable(_as_saved(field), zarr=True).to_zarr(new, consolidated=False)
 
 
 def read(path: PathLike, chunks: Any) -> Contents:
@@ -49,13 +52,20 @@ def read(path: PathLike, chunks: Any) -> Contents:
         raise
     settings = json.loads(dataset.attrs[_SETTINGS])
     settings["axes"] = tuple(AxisSettings(**axis) for axis in settings["axes"])
-    settings |= {key: tuple(settings[key]) for key in ("bounds", "valid")}
+    settings["bounds"] = tuple(settings["bounds"])
+    if found == 1:
+        settings["transform"] = "log" if settings.pop("log") else None
+        del settings["valid"]
     saved = json.loads(dataset.attrs[_CHUNKS])
     if chunks is None and not saved:
         dataset.load().close()
     else:
         dataset = dataset.chunk(chunks or saved)
     dataset.attrs = {}
+    for name, labels in dataset.coords.variables.items():
+        if zone := labels.attrs.pop(_ZONE, None):
+            dates = labels.to_index().tz_localize("UTC").tz_convert(zone)
+            dataset = dataset.assign_coords({name: (labels.dims, dates, labels.attrs)})
     return Contents(dataset, Settings(**settings))
 
 
@@ -63,6 +73,10 @@ def _as_saved(field: Contents) -> xr.Dataset:
     settings = asdict(field.settings) | {"axes": [axis._asdict() for axis in field.settings.axes]}
     dataset = field.dataset.drop_encoding()
     dataset[VALUES].attrs = {**field.values.attrs, **grid_mapping(field.values.encoding)}
+    for name, labels in dataset.coords.variables.items():
+        if zone := zone_of(labels):
+            attrs = {**labels.attrs, _ZONE: str(zone)}
+            dataset = dataset.assign_coords({name: (labels.dims, values_of(labels), attrs)})
     chunks = {dim: max(sizes) for dim, sizes in field.values.variable.chunksizes.items()}
     dataset.attrs = {
         _FORMAT: FORMAT,
@@ -73,5 +87,11 @@ def _as_saved(field: Contents) -> xr.Dataset:
 
 
 def _spare_other_data(path: Path) -> None:
-    if is_zarr(path) and _FORMAT not in open_lazily(path).attrs:
-        raise FileExistsError(f"{path} is a zarr store that holds other data. Choose another path.")
+    if not path.exists() or not (any(path.iterdir()) if path.is_dir() else path.stat().st_size):
+        return
+    with suppress(ValueError, ImportError), open_lazily(path, decode_cf=False) as held:
+        if _FORMAT in held.attrs:
+            return
+    raise FileExistsError(
+        f"{path} holds something other than a saved field. Choose another path, or delete it first."
+    )

@@ -23,6 +23,7 @@ Rank = int | Mapping[Hashable, int] | None
 
 def tucker(field: Contents, rank: Rank) -> xr.Dataset:
     """The higher-order SVD. EOFs are its factors along time, or else along the first dimension."""
+    field.require_line("a Tucker decomposition")
     lead = lead_dim(field.grid)
     ranks = _given_ranks(rank, field.values.sizes)
     smooth = on_source_grid(field).drop_encoding().astype(float)
@@ -39,7 +40,7 @@ def tucker(field: Contents, rank: Rank) -> xr.Dataset:
         error = field.dataset.variables.get(ERROR)
         noise = (
             0.0
-            if error is None or field.settings.log
+            if error is None or field.settings.transform
             else (error.astype(float) ** 2).where(present).mean().data
         )
         pairs, noise = dask.compute(pairs, noise)

@@ -10,21 +10,23 @@ import numpy as np
 import xarray as xr
 
 from xsmooth.field import fitting
-from xsmooth.field.contents import ERROR, Settings
+from xsmooth.field.contents import ERROR
 from xsmooth.field.hiding import hidden_cells
 from xsmooth.field.nearness import FARTHEST, distance_in_cells
-from xsmooth.field.options import Options
-from xsmooth.field.problem import Problem, pose
+from xsmooth.field.observations import judge
+from xsmooth.field.problem import pose
 from xsmooth.field.reconstruction import Z_95
+from xsmooth.field.source import Source
 from xsmooth.field.variables import along_dims, as_blocks, in_tiles
-from xsmooth.labels.grid import lead_dim, read_grid
+from xsmooth.labels.dimension import Dimension, values_of
+from xsmooth.labels.grid import lead_dim
 from xsmooth.labels.kinds import holds_dates
 from xsmooth.labels.metadata import units_of
-from xsmooth.labels.values import as_floats
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.interpolation import bridge
-from xsmooth.tiling.cube import is_valid
+from xsmooth.numerics.scales import Scale
 from xsmooth.tiling.graph import from_memory, positions, regroup
+from xsmooth.tiling.survey import distributions
 
 ESTIMATORS = ("xsmooth", "linear", "climatology")
 DISTANCES = (1, 2, 4, 8, FARTHEST)  # the upper ends of the bins, in cells
@@ -32,37 +34,41 @@ TWO_YEARS = 690  # days: 24 monthly steps, in any calendar
 LINEAR_REACH = 32  # steps that the linear baseline looks either way
 
 
-def cross_validate(array: xr.DataArray, hide: Any, options: Options) -> xr.Dataset:
-    data = as_floats(array)
-    hidden = hidden_cells(data, read_grid(data, options.periodic), hide, options.seed)
-    # Only this copy goes on, so that not even the survey sees a hidden value.
-    training = data.copy(deep=False, data=data.variable.where(~hidden).transpose(*data.dims).data)
-    problem = pose(training, options)
+def cross_validate(source: Source, hide: Any, parts: Array) -> xr.Dataset:
+    """`parts` are those of the survey of all the data, which says what an observation is."""
+    data, grid, layout, cube = source.data, source.grid, source.layout, source.cube
+    verdict = judge(distributions(parts), data, source.options.limits)
+    source = replace(source, cube=replace(cube, screen=verdict.screen))
+    hidden = hidden_cells(source, hide) & source.observations().notnull()
+    hidden = as_blocks(hidden, grid, cube.values.chunks)
+    # Only this copy goes on, so that not even the bounds know a hidden value.
+    training = replace(
+        source, cube=replace(source.cube, values=da.where(hidden, np.nan, cube.values))
+    )
+    lead, components = lead_dim(grid), range(cube.scale.components)
+    seasons = _seasons(grid[lead])
+    # Computed now: left lazy, it would make the whole record wait in memory for its own mean.
+    parts, *usual = training.read(*(_climatology(training, k, lead, seasons) for k in components))
+    problem = pose(training, parts, verdict)
     if isinstance(hide, str) and hide == "clouds" and not problem.has_gaps:
         raise ValueError(
             "the data has no gaps to borrow. Pass hide='scenes', or the cells to hide."
         )
     (field,) = fitting.fit([problem])
-    grid, layout = problem.grid, problem.layout
 
-    known = in_tiles(problem.observations(), grid, layout)
-    lead = lead_dim(grid)
-    trusted = field.mask
-    if problem.cube.weights is not None:
-        weights = xr.Variable(list(grid), problem.cube.weights)
-        trusted = trusted & (weights.squeeze() > 0)
-    parts = (
-        data.variable.where(hidden),
-        trusted,
-        distance_in_cells(known.notnull(), grid),
+    known = [in_tiles(problem.observations(k), grid, layout) for k in components]
+    arrays = (
+        xr.Variable(list(grid), da.where(hidden, cube.values, np.nan)),
+        field.mask,
+        distance_in_cells(known[0].notnull(), grid),
         field.dataset.variables[ERROR],
-        field.values.variable,
-        along_dims(known, {lead: bridge(grid[lead].axis, LINEAR_REACH)}),
-        _climatology(problem, lead),
+        *field.components,
+        *(along_dims(each, {lead: bridge(grid[lead].axis, LINEAR_REACH)}) for each in known),
+        *(_by_step(means, source, lead, seasons) for means in usual),
     )
     sums = da.map_blocks(
-        partial(_sums, field.settings),
-        *(as_blocks(part, grid, layout.chunks) for part in parts),
+        partial(_sums, problem.cube.scale),
+        *(as_blocks(array, grid, layout.chunks) for array in arrays),
         new_axis=[len(grid), len(grid) + 1],
         chunks=(1,) * len(grid) + (2 + 2 * len(ESTIMATORS), len(DISTANCES)),
         meta=np.empty((0,) * (len(grid) + 2)),
@@ -70,39 +76,38 @@ def cross_validate(array: xr.DataArray, hide: Any, options: Options) -> xr.Datas
     return _scores(sums, data)
 
 
-def _climatology(problem: Problem, lead: Hashable) -> xr.Variable:
-    """Each pixel's mean: by calendar month, if the record spans two years."""
-    known, dimension = xr.DataArray(problem.observations()), problem.grid[lead]
+def _seasons(dimension: Dimension) -> Array:
+    """A number for each step: of its calendar month if the record spans two years, or else 0."""
+    labels = xr.DataArray(values_of(dimension.labels))
     seasonal = holds_dates(dimension.labels) and np.ptp(dimension.axis.nodes) >= TWO_YEARS
-    labels = xr.DataArray(dimension.labels.values, dims=[lead], name="month")
-    months, index = np.unique(
-        labels.dt.month if seasonal else np.zeros(labels.size), return_inverse=True
-    )
-    means = [known.isel({lead: index == month}).mean([lead]) for month in range(len(months))]
-    # Computed now: left lazy, it would make the whole record wait in memory for its own mean.
-    usual = xr.concat(means, lead).fillna(known.mean([lead])).transpose(*problem.grid)
-    usual = usual.compute(scheduler=None if problem.lazy else "threads")
-    mode, chunks = usual.get_axis_num(lead), problem.layout.chunks
-    blocks = from_memory(usual.values, (*chunks[:mode], -1, *chunks[mode + 1 :]))
-    steps = [index[chunk] for chunk in positions(chunks[mode])]
-    return xr.Variable(usual.dims, regroup(blocks, {mode: steps}))
+    return np.unique(labels.dt.month if seasonal else np.zeros(labels.size), return_inverse=True)[1]
 
 
-def _sums(
-    settings: Settings, truth: Array, mask: Array, distance: Array, error: Array, *estimates: Array
-) -> Array:
+def _climatology(source: Source, component: int, lead: Hashable, seasons: Array) -> Any:
+    """Each pixel's mean in each season."""
+    known = xr.DataArray(source.observations(component))
+    means = [known.isel({lead: seasons == season}).mean([lead]) for season in np.unique(seasons)]
+    return xr.concat(means, lead).fillna(known.mean([lead])).transpose(*source.grid).data
+
+
+def _by_step(means: Array, source: Source, lead: Hashable, seasons: Array) -> xr.Variable:
+    mode, chunks = list(source.grid).index(lead), source.layout.chunks
+    blocks = from_memory(means, (*chunks[:mode], -1, *chunks[mode + 1 :]))
+    steps = [seasons[chunk] for chunk in positions(chunks[mode])]
+    return xr.Variable(list(source.grid), regroup(blocks, {mode: steps}))
+
+
+def _sums(scale: Scale, truth: Array, mask: Array, *others: Array) -> Array:
     """By distance: the cells, those in their interval, and each estimator's errors and squares."""
-    scored = is_valid(truth, settings.valid) & mask
-    truth, distance, error, ours, linear, usual = (
-        np.broadcast_to(array, scored.shape)[scored].astype(float)
-        for array in (truth, distance, error, *estimates)
+    scored = ~np.isnan(truth) & mask
+    truth, distance, error, *estimates = (
+        np.broadcast_to(array, scored.shape)[scored].astype(float) for array in (truth, *others)
     )
-    settings = replace(settings, dtype="float64")
+    ours, linear, usual = np.split(np.array(estimates), len(ESTIMATORS))
     usual = np.where(np.isnan(usual), ours, usual)
     linear = np.where(np.isnan(linear), usual, linear)
-    misses = [settings.physical(estimate) - truth for estimate in (ours, linear, usual)]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        covered = abs((np.log(truth) if settings.log else truth) - ours) <= Z_95 * error
+    misses = [scale.difference(scale.physical(*each), truth) for each in (ours, linear, usual)]
+    covered = abs(scale.residual(truth, *ours)) <= Z_95 * error
     bins = np.searchsorted(DISTANCES, distance)
     terms = (None, covered, *misses, *(miss**2 for miss in misses))
     sums = np.stack([np.bincount(bins, term, len(DISTANCES)) for term in terms])

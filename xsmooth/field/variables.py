@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
@@ -54,6 +55,11 @@ def elementwise(function: Any, variables: Sequence[xr.Variable], dtype: Any) -> 
     return xr.apply_ufunc(
         function, *variables, dask="parallelized", output_dtypes=[dtype], keep_attrs=False
     )
+
+
+def compute_beside(data: xr.DataArray, *lazy: da.Array) -> tuple[Any, ...]:
+    """Compute where the data is: on this machine's threads if it is in memory."""
+    return tuple(dask.compute(*lazy, scheduler=None if data.chunks else "threads"))
 
 
 def in_memory(result: Labelled) -> Labelled:

@@ -1,46 +1,88 @@
-"""Where a target's cells begin and end."""
+"""Where cells begin and end, in a source and in a target alike."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from xsmooth.labels import periods
 from xsmooth.labels.dimension import CIRCLE, Dimension
-from xsmooth.labels.kinds import holds_dates
-from xsmooth.numerics.arrays import Array
+from xsmooth.labels.kinds import Kind, holds_dates
+from xsmooth.numerics.arrays import Array, ratio
+from xsmooth.numerics.interpolation import overlap
+from xsmooth.numerics.stencil import Stencil
+
+ENDS = "bnds"  # the dimension of the bounds that are made here
 
 
-def cell_edges(
-    source: Dimension, labels: xr.Variable, target: xr.Dataset, name: Hashable
-) -> tuple[Array, Array]:
-    """The edges on the source's axis: the target's bounds, or else halfway between its labels."""
-    centres = source.locate(labels.values)
-    bounds = target[name].attrs.get("bounds") or target[name].encoding.get("bounds")
-    if bounds in target.variables:
-        offsets = source.locate(source.parse(target[bounds].transpose(..., name))) - centres
-        if source.kind == "longitude":
-            offsets -= CIRCLE * np.round(offsets / CIRCLE)
-    elif source.kind == "label":
-        offsets = np.array([[-0.5], [0.5]])
-    elif _are_month_starts(labels) and not _are_month_starts(source.labels):
-        days = xr.DataArray(labels).dt.days_in_month.values
-        offsets = np.stack([0 * days, days])
-    else:
-        axis = Dimension.read(name, labels, source.kind).axis
-        if len(axis) == 1 < len(source.axis):
-            raise ValueError(
-                f"the target has one {name!r}, so the size of its cell is unknown. "
-                "Pass a Dataset with CF bounds for it."
-            )
-        offsets = np.stack([axis.edges[axis.node_of + side] - axis.points for side in (0, 1)])
-    return centres + offsets.min(axis=0), centres + offsets.max(axis=0)
+def period_bounds(labels: xr.Variable, name: str, way_out: str) -> xr.Variable | None:
+    """The periods that dates stand for, if `resample` would label periods so."""
+    if not holds_dates(labels) or not labels.size:
+        return None
+    index = labels.to_index()
+    ascending = index if len(index) == 1 else index.unique().sort_values()
+    frequency = None if pd.isna(index).any() else periods.frequency_of(ascending, name, way_out)
+    if frequency is None:
+        return None
+    return between(periods.edges_of(ascending, frequency), labels.dims)[
+        ascending.get_indexer(index)
+    ]
 
 
-def _are_month_starts(labels: xr.Variable) -> bool:
-    """Consecutive months, labelled by their first instant as `resample` labels them."""
-    if not holds_dates(labels):
-        return False
-    dates = xr.DataArray(labels.values).dt
-    months = np.sort(12 * dates.year + dates.month)
-    starts = (dates.day == 1) & (dates.hour == 0) & (dates.minute == 0)
-    return bool(starts.all() and (np.diff(months) == 1).all())
+def between(edges: pd.Index, dims: tuple[Hashable, ...]) -> xr.Variable:
+    """The bounds of consecutive cells. Dates in a time zone come in UTC."""
+    values = (edges.tz_convert(None) if getattr(edges, "tz", None) else edges).to_numpy()
+    return xr.Variable([*dims, ENDS], np.stack([values[:-1], values[1:]], axis=-1))
+
+
+def halfway_bounds(labels: xr.Variable, kind: Kind) -> xr.Variable:
+    """Cells that end halfway between the labels, or at a pole."""
+    own = Dimension.read(labels.dims[0], labels, kind)
+    axis, values = own.axis, own.values[:, None]
+    offsets = axis.edges[axis.node_of[:, None] + [0, 1]] - axis.points[:, None]
+    if labels.dtype.kind not in "iuf":
+        offsets = (offsets * (periods.DAY / pd.Timedelta(1, "us"))).round().astype("m8[us]")
+    ends = values + (offsets.astype(object) if values.dtype == object else offsets)
+    ends = ends.clip(-90, 90) if kind == "latitude" else ends
+    descending = len(axis.points) > 1 and axis.node_of[0] == axis.node_of[1] + 1
+    return xr.Variable([*labels.dims, ENDS], ends[:, ::-1] if descending else ends, labels.attrs)
+
+
+def shares(
+    source: Dimension,
+    source_bounds: xr.Variable | None,
+    labels: xr.Variable,
+    bounds: xr.Variable,
+    on_sphere: bool,
+) -> Stencil:
+    """The share of each source cell in each target cell. NaN for one that holds none of them."""
+    axis, cells = source.axis, source.axis.cells
+    if source_bounds is not None:
+        before, after = _reach(source, source.labels, source.parse(source_bounds))
+        if (before < after).any():
+            cells = tuple((axis.points + side)[axis.position_of] for side in (before, after))
+    if source.kind == "longitude":  # a cell may reach a regional source from either side
+        axis = replace(axis, period=axis.period or CIRCLE)
+    lower, upper = source.locate(labels) + _reach(source, labels, source.parse(bounds))
+    sizes = overlap(axis, cells, lower, upper, _area_south_of if on_sphere else np.asarray)
+    return Stencil(sizes.index, ratio(sizes.weights, sizes.weights.sum(axis=0), np.nan))
+
+
+def _reach(source: Dimension, labels: xr.Variable, bounds: xr.Variable) -> Array:
+    """How far each cell reaches before and after its label, along the source's axis."""
+    ends = np.sort(source.as_numbers(bounds).T - source.as_numbers(labels), axis=0)
+    if source.kind != "longitude":
+        return ends
+    # Two meridians bound two arcs. The cell is the one that holds the label, or else the shorter.
+    width = ends[1] - ends[0]
+    inward = np.round(-ends[0], 4) % CIRCLE  # from the lower meridian to the label
+    on_edge = np.isclose(inward, 0) | np.isclose(inward, width)
+    other_arc = np.where(on_edge, width > CIRCLE / 2, inward > width) & (width < CIRCLE - 1e-3)
+    ends = np.where(other_arc, [ends[1], ends[0] + CIRCLE], ends)
+    return ends - CIRCLE * np.round(ends.mean(axis=0) / CIRCLE)
+
+
+def _area_south_of(latitude: Array) -> Array:
+    return np.sin(np.radians(latitude.clip(-90, 90)))

@@ -7,6 +7,7 @@ import xarray as xr
 
 from xsmooth.labels.dimension import Dimension
 from xsmooth.labels.grid import Grid
+from xsmooth.labels.quantities import without_pint
 from xsmooth.labels.values import decode
 from xsmooth.numerics.arrays import Array
 
@@ -21,6 +22,7 @@ def companion(given: Any, array: xr.DataArray, grid: Grid, what: str) -> xr.Vari
         given = array.coords[given]
     if not isinstance(given, xr.DataArray):
         given = _labelled(given, array, what)
+    given = without_pint(given)
     if given.dtype.kind not in "biuf":
         raise TypeError(f"{what} must hold numbers or booleans, but has dtype {given.dtype}.")
     given = decode(given)
@@ -32,7 +34,8 @@ def companion(given: Any, array: xr.DataArray, grid: Grid, what: str) -> xr.Vari
         )
     given = given.squeeze(foreign)
     index = {dim: _matching(given, grid[dim], dim in array.coords, what) for dim in given.dims}
-    return given.variable.isel(index)
+    # A lazy result must not follow later changes to the caller's array.
+    return given.variable.isel(index).copy(deep=array.chunks is not None)
 
 
 def _labelled(given: Any, array: xr.DataArray, what: str) -> xr.DataArray:
@@ -55,7 +58,7 @@ def _matching(given: xr.DataArray, own: Dimension, labelled: bool, what: str) ->
                 f"{len(axis.points)}. Give it the data's shape."
             )
         return slice(None)
-    places = own.locate(own.parse(given[dim].values))
+    places = own.locate(own.parse(given[dim].variable))
     tolerance = axis.slack(MATCH_SHARE)
 
     def near(first: Array, second: Array) -> Array:

@@ -6,6 +6,8 @@ from typing import Literal
 
 import xarray as xr
 
+from xsmooth.labels.mappings import is_geographic, mapping_of
+
 # In canonical order.
 Kind = Literal["time", "label", "other", "vertical", "y", "latitude", "x", "longitude"]
 HORIZONTAL: set[Kind] = {"y", "latitude", "x", "longitude"}
@@ -18,12 +20,14 @@ _STANDARD_NAMES: dict[Kind, str] = {
     "longitude": "longitude",
     "y": "projection_y_.*|grid_latitude",
     "x": "projection_x_.*|grid_longitude",
-    "vertical": "depth|height|altitude|air_pressure",
+    "vertical": r"(depth|height)(_(above|below)_\w+)?|altitude|(air|sea_water)_pressure"
+    r"|model_level_number|(atmosphere|ocean)_\w+_coordinate(_g\d)?",
 }
 _UNITS: dict[Kind, str] = {
     "time": r"\w+ since .*",
     "latitude": "degrees?[_ ]?n(orth)?",
     "longitude": "degrees?[_ ]?e(ast)?",
+    "vertical": "[hk]?pa|(hecto|kilo)?pascals?|mb|(m|d|milli|deci)?bars?|atm",
 }
 _AXES: dict[Kind, str] = {"time": "t", "vertical": "z", "y": "y", "x": "x"}
 _NAMES: dict[Kind, str] = {
@@ -32,9 +36,10 @@ _NAMES: dict[Kind, str] = {
     "longitude": "lon|lons|long|longitude",
     "y": "y|yc|ygrid|ny|j|nj|rlat|nlat|rows?|northing|south_north",
     "x": "x|xc|xgrid|nx|i|ni|rlon|nlon|cols?|columns?|easting|west_east",
-    "vertical": "z|zlev|p?lev|level|depth|height|altitude",
+    "vertical": "z|zlev|p?lev|level|depth[tuvw]?|height|altitude|pres|pressure",
 }
 _FLAT: dict[Kind, Kind] = {"latitude": "y", "longitude": "x"}
+_ROUND: dict[Kind, Kind] = {"y": "latitude", "x": "longitude"}
 
 
 def kinds(array: xr.DataArray) -> dict[Hashable, Kind]:
@@ -45,7 +50,10 @@ def kinds(array: xr.DataArray) -> dict[Hashable, Kind]:
         if coordinate.ndim == 2 and kind_of(name, coordinate.variable) in _FLAT
         for dim in coordinate.dims
     }
-    found = {dim: kind_of(dim, array[dim].variable) for dim in array.dims}
+    geographic = is_geographic(mapping_of(array))
+    found = {
+        dim: kind_of(dim, array[dim].variable, geographic and not on_map) for dim in array.dims
+    }
     times = [dim for dim, kind in found.items() if kind == "time"]
     times.sort(
         key=lambda dim: (array.sizes[dim] == 1, not holds_dates(array[dim].variable), str(dim))
@@ -60,7 +68,13 @@ def kinds(array: xr.DataArray) -> dict[Hashable, Kind]:
     return found
 
 
-def kind_of(name: Hashable, labels: xr.Variable) -> Kind:
+def kind_of(name: Hashable, labels: xr.Variable, geographic: bool = False) -> Kind:
+    """Under a `geographic` grid mapping, y and x are latitude and longitude."""
+    kind = _own_kind(name, labels)
+    return _ROUND[kind] if geographic and kind in _ROUND and _in_degrees(labels) else kind
+
+
+def _own_kind(name: Hashable, labels: xr.Variable) -> Kind:
     if holds_dates(labels) or labels.dtype.kind == "m":
         return "time"
     if labels.dtype.kind not in "iuf":
@@ -73,8 +87,7 @@ def kind_of(name: Hashable, labels: xr.Variable) -> Kind:
         return stated
     axis, named = _match(_AXES, attrs.get("axis")), _match(_NAMES, name)
     if named in _FLAT and axis in (None, _FLAT[named]):
-        degrees = str(attrs.get("units", "degrees")).lower().startswith("deg")
-        return named if degrees and not (abs(labels) > MOST_DEGREES).any() else _FLAT[named]
+        return named if _in_degrees(labels) else _FLAT[named]
     return axis or ("vertical" if "positive" in attrs else named) or "other"
 
 
@@ -82,6 +95,11 @@ def holds_dates(labels: xr.Variable) -> bool:
     if labels.dtype == object and labels.size:
         return hasattr(labels.values.flat[0], "calendar")
     return labels.dtype.kind == "M"
+
+
+def _in_degrees(labels: xr.Variable) -> bool:
+    degrees = str(labels.attrs.get("units", "degrees")).lower().startswith("deg")
+    return degrees and not (abs(labels) > MOST_DEGREES).any()
 
 
 def _match(patterns: dict[Kind, str], text: object) -> Kind | None:

@@ -1,22 +1,21 @@
 """The attributes and encoding of results."""
 
+import re
 from collections.abc import Hashable, Mapping
 from importlib.metadata import version
 from typing import Any, TypeVar
 
 import xarray as xr
 
-from xsmooth.labels.values import VALID
-
 VERSION = version("xsmooth")
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
 
-_OF_VALUES = {*VALID, "actual_range", "_ChunkSizes"}
-_OF_GRID = {
-    *("GeoTransform", "transform", "res", "resolution", "spatial_resolution", "bounds"),
-    *("geospatial_lat_resolution", "geospatial_lon_resolution", "coordinates"),
-    *("cell_measures", "ancillary_variables"),
-}
+_OF_VALUES = "valid_(range|min|max)|actual_range|flag_(values|meanings)|_ChunkSizes"
+_OF_MAP = (
+    r"GeoTransform|transform|res|(spatial_|lat_|lon_)?resolution|geospatial_(lat|lon|bounds).*"
+    r"|(?i:(north|south|east|west)ernmost_\w+)"
+)
+_OF_CELLS = f"{_OF_MAP}|bounds|climatology|coordinates|cell_measures|ancillary_variables"
 
 
 def describe(result: xr.DataArray, source: xr.DataArray, action: str) -> xr.DataArray:
@@ -27,19 +26,21 @@ def describe(result: xr.DataArray, source: xr.DataArray, action: str) -> xr.Data
     return result
 
 
-def on_new_grid(result: Labelled) -> Labelled:
-    """Drop what described the old cells, from the result and from its coordinates."""
+def on_new_grid(result: Labelled, times: bool = False) -> Labelled:
+    """Drop what described the old cells, from the result and from its scalars."""
     result = result.copy(deep=False)
-    result.attrs = _without(result.attrs, _OF_GRID)
-    for coordinate in result.coords.values():
-        if not coordinate.ndim:
-            coordinate.attrs = _without(coordinate.attrs, _OF_GRID)
+    result.attrs = _without(result.attrs, _OF_CELLS + "|time_coverage_.*" * times)
+    held = result if isinstance(result, xr.Dataset) else result.coords
+    for variable in held.variables.values():
+        if not variable.ndim:
+            variable.attrs = _without(variable.attrs, _OF_MAP)
     return result
 
 
 def query_attrs(source: xr.Variable, query: xr.Variable) -> dict[Hashable, Any]:
     """What a query's coordinate is, in its own words or else the source's."""
-    return _without(query.attrs or source.attrs, _OF_GRID | _OF_VALUES)
+    stale = f"{_OF_CELLS}|{_OF_VALUES}|formula_terms" + "|axis" * (query.ndim > 1)
+    return _without({**source.attrs, **query.attrs}, stale)
 
 
 def derived_attrs(source: xr.DataArray, quantity: str, units: str | None) -> dict[Hashable, Any]:
@@ -63,5 +64,5 @@ def grid_mapping(mapping: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
     return {key: value for key, value in mapping.items() if key == "grid_mapping"}
 
 
-def _without(attrs: Mapping[Hashable, Any], stale: set[str]) -> dict[Hashable, Any]:
-    return {key: value for key, value in attrs.items() if key not in stale}
+def _without(attrs: Mapping[Hashable, Any], stale: str) -> dict[Hashable, Any]:
+    return {key: value for key, value in attrs.items() if not re.fullmatch(stale, str(key))}

@@ -6,14 +6,16 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import xarray as xr
 
-from xsmooth.labels.kinds import HORIZONTAL, kinds
+from xsmooth.labels.kinds import HORIZONTAL, kind_of, kinds
+from xsmooth.labels.ranges import packing_of, stated_range
+from xsmooth.labels.references import REFERENCES, named_by
+from xsmooth.numerics.arrays import is_within
 
-_REFERENCES = ("bounds", "climatology", "grid_mapping", "ancillary_variables", "cell_measures")
 _BOOKKEEPING_NAME = re.compile(
     r"(^|_)(flags?|masks?|quality|qual|qa|qc|counts?|nobs|num|bnds|bounds)(_|$)", re.IGNORECASE
 )
 _BOOKKEEPING_STANDARD_NAME = re.compile(r"_flag$|number_of_observations$|_binary_mask$")
-_NO_UNITS = ("", "1", "n/a", "none")
+_NO_UNITS = ("", "1", "n/a", "none", "-", "unitless", "dimensionless", "class")
 
 
 def select(
@@ -21,25 +23,45 @@ def select(
 ) -> list[Hashable]:
     """The variables that are named, or else the gridded ones less the arrays to `skip`."""
     if names is None:
-        names = _gridded(dataset, [array.name for array in skip if isinstance(array, xr.DataArray)])
+        names = gridded(dataset, [array.name for array in skip if isinstance(array, xr.DataArray)])
     chosen: list[Hashable] = [names] if isinstance(names, str) else list(dict.fromkeys(names))
     if not chosen:
-        raise ValueError(
-            f"none of the variables {list(dataset)} looks like a gridded measurement. Name one."
-        )
+        raise nothing_gridded(dataset)
     for name in chosen:
         if name not in dataset.variables:
             raise ValueError(f"there is no variable {name!r} among {list(dataset)}.")
     return chosen
 
 
-def _gridded(dataset: xr.Dataset, skip: Iterable[Hashable]) -> list[Hashable]:
+def nothing_gridded(names: Iterable[Hashable]) -> ValueError:
+    return ValueError(
+        f"none of the variables {list(names)} looks like a gridded measurement. Name one."
+    )
+
+
+def require_measurement(array: xr.DataArray) -> None:
+    if _holds_flags(array):
+        raise ValueError(
+            f"{array.name or 'the array'} holds classes or flags, by its `flag_values` or "
+            "`flag_masks`, and a fill would invent others between them. If these only mark cells "
+            "of a measurement, give it a `valid_range` that leaves them out."
+        )
+
+
+def may_hold_classes(data: xr.DataArray) -> bool:
+    """Whether a decoded array was plain integers, and says nothing of what they measure."""
+    packing = packing_of(data)
+    named = data.attrs.get("standard_name") or _units(data) not in _NO_UNITS
+    return packing.dtype.kind in "iu" and not packing.is_scaled and not named
+
+
+def gridded(dataset: xr.Dataset, skip: Iterable[Hashable] = ()) -> list[Hashable]:
     """Flags, counts, bounds and what describes the grid are left out."""
     referenced = {
         word
         for variable in dataset.variables.values()
-        for key in _REFERENCES
-        for word in str(variable.attrs.get(key) or variable.encoding.get(key) or "").split()
+        for key in REFERENCES
+        for word in named_by(variable, key)
     }
     left_out = {*referenced, *skip}
     found = {
@@ -54,14 +76,24 @@ def _gridded(dataset: xr.Dataset, skip: Iterable[Hashable]) -> list[Hashable]:
 
 
 def _is_measurement(array: xr.DataArray) -> bool:
-    attrs, known = array.attrs, {*array.attrs, *array.encoding}
-    standard_name = str(attrs.get("standard_name", ""))
-    units = str(attrs.get("units", "")).lower()
-    if array.dtype.kind not in "iuf" or units in ("count", "counts"):
+    standard_name = str(array.attrs.get("standard_name", ""))
+    if array.dtype.kind not in "iuf" or _units(array) in ("count", "counts") or _holds_flags(array):
+        return False
+    kind = kind_of(array.name, xr.Variable((), 0, array.attrs))
+    if kind in ("latitude", "longitude") or " since " in _units(array):  # a coordinate, unattached
         return False
     if standard_name:
-        return not _BOOKKEEPING_STANDARD_NAME.search(standard_name) and "flag_masks" not in attrs
-    if "flag_values" in attrs or "flag_masks" in attrs or _BOOKKEEPING_NAME.search(str(array.name)):
-        return units not in _NO_UNITS
-    whole = np.dtype(array.encoding.get("dtype", array.dtype)).kind in "iu"
-    return not (whole and "scale_factor" not in known and units in _NO_UNITS)
+        return not _BOOKKEEPING_STANDARD_NAME.search(standard_name)
+    return not _BOOKKEEPING_NAME.search(str(array.name)) or _units(array) not in _NO_UNITS
+
+
+def _holds_flags(array: xr.DataArray) -> bool:
+    """A measurement may have `flag_values` too, for codes such as land outside its valid range."""
+    if "flag_values" not in array.attrs or "flag_masks" in array.attrs:
+        return "flag_masks" in array.attrs
+    valid, flags = stated_range(array), np.asarray(array.attrs["flag_values"])
+    return valid is None or flags.dtype.kind not in "iuf" or bool(is_within(flags, valid).any())
+
+
+def _units(array: xr.DataArray) -> str:
+    return str(array.attrs.get("units", "")).strip().lower()

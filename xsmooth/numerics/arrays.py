@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Range = tuple[float, float]
+UNBOUNDED: Range = (-np.inf, np.inf)
 CACHE_CELLS = 2**16  # work done this many cells at a time needs no large temporaries
 
 
@@ -20,6 +22,11 @@ def along(vector: Array, mode: int, ndim: int) -> Array:
 def float_type(array: Any) -> np.dtype[Any]:
     """The type in which to compute with an array: its own, but no less than float32."""
     return np.result_type(array.dtype, np.float32)
+
+
+def is_within(values: Array, ends: Range) -> Array:
+    """The ends count as inside, and are not rounded to the type of the values."""
+    return (values >= np.float64(ends[0])) & (values <= np.float64(ends[1]))
 
 
 def others(modes: Iterable[int], ndim: int) -> tuple[int, ...]:

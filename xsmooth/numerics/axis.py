@@ -61,6 +61,11 @@ class Axis:
             padded = np.pad(self.nodes, 1, mode="reflect", reflect_type="odd")
         return (padded[:-1] + padded[1:]) / 2
 
+    @property
+    def cells(self) -> tuple[Array, ...]:
+        """Where each node's cell starts, and where it ends."""
+        return self.edges[:-1], self.edges[1:]
+
     @cached_property
     def position_of(self) -> Array:
         """For each node, the first of the caller's points that falls on it."""
@@ -102,6 +107,11 @@ class Axis:
         slack = self.slack(EDGE_SLACK)
         inside = (coordinates >= self.edges[0] - slack) & (coordinates <= self.edges[-1] + slack)
         return np.where(inside, coordinates.clip(self.nodes[0], self.nodes[-1]), np.nan)
+
+    def holds(self, coordinates: Array) -> bool:
+        """Whether all these coordinates lie on nodes, or else outside every cell."""
+        snapped = self.snap(coordinates)
+        return bool((np.isin(snapped, self.nodes) | np.isnan(snapped)).all())
 
     def window(self, index: Array) -> tuple[Array, Self]:
         """The positions of the points on a run of nodes, and the axis that they form."""

@@ -19,6 +19,8 @@ def curve(axis: Axis, targets: Array) -> Stencil:
         return nearest(axis, targets)
     if axis.even:
         return polynomial(axis, targets, REACH)
+    if axis.holds(targets):  # exactly, with no rounding
+        return nearest(axis, targets)
     left, share = _interval(axis, axis.snap(targets))
     index = _inside(axis, left + np.arange(-1, 3)[:, None])
     return Monotone(
@@ -80,22 +82,33 @@ def gaussian(axis: Axis, width: float) -> Stencil:
     def share_below(edges: Array) -> Array:
         return scipy.special.ndtr((edges - x) / sigma)
 
-    total = overlap(axis, x - 4 * sigma, x + 4 * sigma, share_below)
+    total = overlap(axis, axis.cells, x - 4 * sigma, x + 4 * sigma, share_below)
     return Stencil(total.index, total.weights / total.weights.sum(axis=0))
 
 
 def overlap(
-    axis: Axis, lower: Array, upper: Array, measure: Callable[[Array], Array] = np.asarray
+    axis: Axis,
+    cells: tuple[Array, ...],
+    lower: Array,
+    upper: Array,
+    measure: Callable[[Array], Array],
 ) -> Stencil:
-    """How much of each cell lies between `lower` and `upper`, by a cumulative `measure`."""
-    if len(axis) == 1:
-        holds = (lower <= axis.nodes[0]) & (axis.nodes[0] <= upper)
+    """How much of each node's cell lies between `lower` and `upper`, by a cumulative `measure`.
+
+    The cells may overlap each other, or leave gaps.
+    """
+    starts, ends = cells
+    if len(axis) == 1 and starts[0] == ends[0]:
+        holds = _count_below(axis, starts, upper) > _count_below(
+            axis, ends, np.nextafter(lower, -np.inf)
+        )
         return _stencil(axis, np.zeros((1, len(lower)), int), holds[None].astype(float))
-    first, last = _cell(axis, lower), _cell(axis, upper)
+    first = _inside(axis, _count_below(axis, np.maximum.accumulate(ends), lower))
+    last = _inside(axis, _count_below(axis, np.minimum.accumulate(starts[::-1])[::-1], upper) - 1)
     index = first + np.arange((last - first).max(initial=0) + 1)[:, None]
-    wanted, index = index <= last, np.minimum(index, last)
+    wanted, index = index <= last, np.minimum(index, np.maximum(first, last))
     turns, cell = np.divmod(index, len(axis))
-    start, end = (axis.edges[cell + side] + turns * (axis.period or 0) for side in (0, 1))
+    start, end = (edges[cell] + turns * (axis.period or 0) for edges in cells)
     size = measure(end.clip(lower, upper)) - measure(start.clip(lower, upper))
     sliver = end.clip(lower, upper) - start.clip(lower, upper) < EDGE_SLACK * np.minimum(
         end - start, upper - lower
@@ -160,10 +173,15 @@ def _interval(axis: Axis, x: Array) -> tuple[Array, Array]:
 
 def _cell(axis: Axis, x: Array) -> Array:
     """The cell at each coordinate, counting on around a circle."""
+    return _inside(axis, _count_below(axis, axis.edges[:-1], x) - 1)
+
+
+def _count_below(axis: Axis, edges: Array, x: Array) -> Array:
+    """How many of the edges, one for each node, lie at or below each x, turn after turn."""
     x = np.nan_to_num(x)
-    turns = np.floor((x - axis.edges[0]) / axis.period) if axis.period else np.zeros_like(x)
-    cell = np.searchsorted(axis.edges, x - turns * (axis.period or 0), side="right") - 1
-    return _inside(axis, cell + turns.astype(int) * len(axis))
+    turns = np.floor((x - edges[0]) / axis.period) if axis.period else np.zeros_like(x)
+    below = np.searchsorted(edges, x - turns * (axis.period or 0), side="right")
+    return below + turns.astype(int) * len(axis)
 
 
 def _lagrange(taps: Array, first: int, last: int) -> Array:

@@ -9,12 +9,11 @@ import numpy as np
 import scipy
 from dask.base import tokenize
 
-from xsmooth.numerics.arrays import Array, along, ratio
+from xsmooth.numerics.arrays import UNBOUNDED, Array, along, ratio
 from xsmooth.numerics.axis import Axis
 from xsmooth.numerics.estimate import estimate
 from xsmooth.numerics.interpolation import curve
 from xsmooth.numerics.model import Model
-from xsmooth.tiling.cube import UNBOUNDED
 from xsmooth.tiling.graph import Index, array_of
 from xsmooth.tiling.layout import Layout
 from xsmooth.tiling.survey import Survey
@@ -44,15 +43,15 @@ class Background:
         return refined + self.detail[np.ix_(*index)] if quantity == "values" else refined
 
 
-def backgrounds(found: Survey, layout: Layout, model: Model) -> da.Array:
+def backgrounds(found: Survey, component: int, layout: Layout, model: Model) -> da.Array:
     """One `Background` for each independent fit, as a dask array of objects."""
     moments = np.zeros((3, *layout.coarse_shape))
     for where, piece in found.blocks:
-        for whole, part in zip(moments, piece, strict=True):
+        for whole, part in zip(moments, piece[component], strict=True):
             whole[where] += part
     count, total, squares = moments
     means, scatter = ratio(total, count, np.nan), squares - ratio(total**2, count)
-    pixel_mean = ratio(found.pixels["sum"], found.pixels["weight"])
+    pixel_mean = ratio(found.pixels[f"sum {component}"], found.pixels["weight"])
     arrays = means, count.astype(np.float32), scatter.astype(np.float32)
     # A pixel's mean over independent fits would let them inform each other.
     own = all(pixel_mean.shape[k] == n for k, n in enumerate(means.shape) if k not in layout.fitted)

@@ -1,15 +1,15 @@
 """One variable's cells, and the rule for which of them are fitted."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import dask.array as da
 import numpy as np
 
-from xsmooth.numerics.arrays import Array, float_type
+from xsmooth.numerics.arrays import UNBOUNDED, Array, Range, float_type, is_within
+from xsmooth.numerics.scales import Scale
 
-Range = tuple[float, float]
-UNBOUNDED: Range = (-np.inf, np.inf)
 NETCDF_FILL = np.float32(9.9e36)  # just under what netCDF leaves in cells that were never written
 
 
@@ -18,34 +18,26 @@ def is_present(values: Array) -> Array:
     return abs(values) < NETCDF_FILL
 
 
-def is_valid(values: Array, valid: Range) -> Array:
-    """Present, and within the declared valid range."""
-    present = is_present(values)
-    if valid == UNBOUNDED:
-        return present
-    return present & (values >= valid[0]) & (values <= valid[1])
+def is_usable(cells: Array, mask: Array | None, weights: Array | None) -> Array:
+    """Those of the cells that the caller neither masks nor rejects."""
+    if mask is not None:
+        cells = cells & (mask == 1)
+    return cells if weights is None else cells & (weights > 0)
 
 
 class Screen(NamedTuple):
-    """Turns a block as it came into what the solver sees."""
+    """Tells observations from flags and markers."""
 
     valid: Range = UNBOUNDED
-    log: bool = False
+    markers: tuple[float, ...] = ()
 
-    def usable(self, values: Array, mask: Array | None, weights: Array | None) -> Array:
-        usable = is_valid(values, self.valid)
-        if mask is not None:
-            usable &= mask == 1
-        if weights is not None:
-            usable &= weights > 0
-        return usable
-
-    def observations(self, values: Array, mask: Array | None, weights: Array | None) -> Array:
-        """The usable values in the fitted space, and NaN elsewhere."""
-        kept = np.where(self.usable(values, mask, weights), values, np.nan)
-        kept = kept.astype(float_type(kept), copy=False)
-        with np.errstate(divide="ignore", invalid="ignore"):  # the survey reports these
-            return np.log(kept) if self.log else kept
+    def is_observed(self, values: Array) -> Array:
+        observed = is_present(values)
+        if self.valid != UNBOUNDED:
+            observed &= is_within(values, self.valid)
+        for marker in self.markers:
+            observed &= values != marker
+        return observed
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +47,29 @@ class Cube:
     values: da.Array
     mask: da.Array | None
     weights: da.Array | None
+    scale: Scale
     screen: Screen
 
-    def observations(self) -> da.Array:
+    def observations(self, component: int = 0) -> da.Array:
+        """What the solver sees: one component of the usable values, and NaN elsewhere."""
         meta = np.empty((0,) * self.values.ndim, float_type(self.values))
-        return da.map_blocks(
-            self.screen.observations, self.values, self.mask, self.weights, meta=meta
-        )
+        function = partial(_observations, self.screen, self.scale, component)
+        return da.map_blocks(function, self.values, self.mask, self.weights, meta=meta)
+
+    def rejected(self) -> da.Array:
+        """Where the caller's weights reject an observation inside the mask."""
+        meta = np.empty((0,) * self.values.ndim, bool)
+        function = partial(_rejected, self.screen)
+        return da.map_blocks(function, self.values, self.mask, self.weights, meta=meta)
+
+
+def _rejected(screen: Screen, values: Array, mask: Array | None, weights: Array | None) -> Array:
+    inside = is_usable(screen.is_observed(values), mask, None)
+    return inside & ~is_usable(inside, None, weights)
+
+
+def _observations(
+    screen: Screen, scale: Scale, k: int, values: Array, mask: Array | None, weights: Array | None
+) -> Array:
+    kept = np.where(is_usable(screen.is_observed(values), mask, weights), values, np.nan)
+    return scale.component(kept.astype(float_type(kept), copy=False), k)

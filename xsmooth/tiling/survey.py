@@ -1,22 +1,31 @@
-"""The one eager pass over the data. Every decision that needs the whole cube is made from it."""
+"""The one eager pass over the data. Every decision that needs the whole cube is made from it.
+
+Which values are markers is such a decision. So each stratum of values is surveyed on its own, and
+those that prove to be observations are added up afterwards.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import dask.array as da
 import numpy as np
 from dask.base import tokenize
 
-from xsmooth.numerics.arrays import Array, sum_by
-from xsmooth.tiling.cube import UNBOUNDED, Cube, Screen, is_present, is_valid
+from xsmooth.numerics.arrays import Array, Range, float_type, sum_by
+from xsmooth.numerics.distribution import EMPTY, Distribution
+from xsmooth.numerics.scales import Scale
+from xsmooth.numerics.strata import Stratifier
+from xsmooth.tiling.cube import Cube, is_present, is_usable
 from xsmooth.tiling.graph import Index, array_of, block, positions
 from xsmooth.tiling.layout import Layout
 
 FAN_IN = 4  # summaries that one task adds up; each is as large as a few maps
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,43 +33,91 @@ class Survey:
     """What was found. A pixel is a cell with the record's axes taken away, in node order."""
 
     counts: Counter[str]
-    low: float
-    high: float
-    total: float
-    pixels: dict[str, Array]  # "seen", "flagged", "wanted" and, if tiled, "weight" and "sum"
+    used: Distribution
+    pixels: dict[str, Array]  # "seen", "flagged", "wanted" and, if tiled, "weight" and sums
     blocks: list[tuple[tuple[Array, ...], Array]]  # where in the coarse cube; weight, sum, squares
 
     def __add__(self, other: Self) -> "Survey":
         return Survey(
             self.counts + other.counts,
-            min(self.low, other.low),
-            max(self.high, other.high),
-            self.total + other.total,
-            {name: values + other.pixels[name] for name, values in self.pixels.items()},
+            self.used + other.used,
+            _added(self.pixels, other.pixels),
             self.blocks + other.blocks,
         )
 
 
-def survey(cube: Cube, layout: Layout, record: tuple[int, ...], scheduler: str | None) -> Survey:
-    """Stream through the cube once. `record` holds the axes along which a pixel repeats."""
-    axes = [cut.axis for cut in layout.cuts]
-    blocks_of = [
-        [block_of(len(axis), count)[axis.node_of[chunk]] for chunk in positions(sizes)]
-        for axis, count, sizes in zip(axes, layout.coarse_shape, cube.values.chunks, strict=True)
-    ]
-    arrays = cube.values, cube.mask, cube.weights
+@dataclass(frozen=True, eq=False)
+class Stratified:
+    """The survey of some blocks: what holds whatever their values, and that of each stratum."""
+
+    common: Survey
+    strata: dict[Range, Survey]
+
+    def __add__(self, other: Self) -> "Stratified":
+        return Stratified(self.common + other.common, _added(self.strata, other.strata))
+
+    def keeping(self, observed: Collection[Range], flags: Collection[Range]) -> Survey:
+        total = self.common
+        for stratum, found in self.strata.items():
+            if stratum in observed:
+                total += found
+            elif stratum in flags:
+                total += Survey(Counter(), EMPTY, {"flagged": found.pixels["present"]}, [])
+        return total
+
+
+def survey(
+    cube: Cube, stratifier: Stratifier, record: tuple[int, ...], layout: Layout | None = None
+) -> da.Array:
+    """One `Stratified` for each chunk of the map. A pixel repeats along the `record` axes."""
+    arrays, blocks_of = (cube.values, cube.mask, cube.weights), []
+    if layout and layout.tiled:
+        for cut, count, sizes in zip(
+            layout.cuts, layout.coarse_shape, cube.values.chunks, strict=True
+        ):
+            coarse = block_of(len(cut.axis), count)[cut.axis.node_of]
+            blocks_of.append([coarse[chunk] for chunk in positions(sizes)])
 
     def call(index: Index) -> tuple[Any, ...]:
-        groups = [blocks_of[k][i] for k, i in enumerate(index)] if layout.tiled else None
+        groups = [blocks_of[k][i] for k, i in enumerate(index)] if blocks_of else None
         blocks = (a if a is None else block(a, np.mod(index, a.numblocks).tolist()) for a in arrays)
-        return _summarise, *blocks, cube.screen, record, groups
+        return _summarise, *blocks, stratifier, cube.scale, record, groups
 
-    name = f"survey-{tokenize(arrays, cube.screen, record, layout.tiled and blocks_of)}"
+    name = f"survey-{tokenize(arrays, stratifier, cube.scale, record, blocks_of)}"
     ones = tuple((1,) * count for count in cube.values.numblocks)
     parts = array_of(name, call, ones, object, *(a for a in arrays if a is not None))
     if any(parts.numblocks[mode] > 1 for mode in record):
         parts = da.reduction(parts, _add, _add, record, True, object, FAN_IN, meta=parts._meta)
-    return _join(parts.compute(scheduler=scheduler), layout, record)
+    return parts
+
+
+def distributions(parts: Array) -> dict[Range, Distribution]:
+    """The usable values of each stratum, over the whole cube."""
+    each = ({stratum: found.used for stratum, found in p.strata.items()} for p in parts.flat)
+    return reduce(_added, each)
+
+
+def join(
+    parts: Array,
+    observed: Collection[Range],
+    flags: Collection[Range],
+    layout: Layout,
+    record: tuple[int, ...],
+) -> Survey:
+    """Lay the surveys of the map's chunks side by side, and put the pixels in node order."""
+    parts = np.frompyfunc(lambda part: part.keeping(observed, flags), 1, 1)(parts)
+    groups = [
+        np.zeros(1, int) if mode in record else cut.axis.node_of
+        for mode, cut in enumerate(layout.cuts)
+    ]
+
+    def whole(name: str) -> Array:
+        pieces = np.frompyfunc(lambda part: part.pixels[name], 1, 1)(parts)
+        return sum_by(np.block(pieces.tolist()), groups)
+
+    total = reduce(add, (replace(part, pixels={}) for part in parts.flat))
+    names = parts.flat[0].pixels.keys() - {"present"}
+    return replace(total, pixels={name: whole(name) for name in names})
 
 
 def block_of(nodes: int, blocks: int) -> Array:
@@ -72,57 +129,80 @@ def _summarise(
     values: Array,
     mask: Array | None,
     weights: Array | None,
-    screen: Screen,
+    stratifier: Stratifier,
+    scale: Scale,
     record: tuple[int, ...],
     groups: Sequence[Array] | None,
 ) -> Array:
     """The survey of one block, as a block of one object."""
     wanted = np.broadcast_to(True if mask is None else mask == 1, values.shape)
-    present, valid = is_present(values), is_valid(values, screen.valid)
-    usable, rejected = screen.usable(values, mask, weights), present & ~valid & wanted
-    used = values[usable]
-    cells = {"valid": valid, "wanted": valid & wanted, "gaps": wanted & ~valid, "used": usable}
-    cells["not_positive"] = used <= 0
-    if screen.valid != UNBOUNDED:
-        # Flags repeat from cell to cell, and data does not.
-        cells["rejected_data"] = np.diff(values[rejected])
-    if mask is not None:
-        cells["bad_mask"] = (mask != 0) & (mask != 1) & is_present(mask)
+
+    def of_stratum(cells: Array) -> Survey:
+        usable, inside = is_usable(cells, mask, weights), is_usable(cells, mask, None)
+        used = values[usable]
+        counted = {"observed": cells, "observed_in_mask": inside, "not_positive": used <= 0}
+        if weights is not None:
+            counted["bad_weights"] = inside & ((weights < 0) | np.isinf(weights))
+        pixels: dict[str, Any] = {
+            "seen": usable.sum(record, np.int32, keepdims=True),
+            "present": inside.any(record, keepdims=True),
+        }
+        found = Survey(_counts(counted), Distribution.of(used), pixels, [])
+        if groups is None or not used.size:
+            return found
+        return found + _moments(values, usable, weights, scale, record, groups)
+
+    present = is_present(values)
+    usable = is_usable(present, mask, weights)
+    counted = {"in_mask": wanted}
     if weights is not None:
-        cells["bad_weights"] = valid & wanted & ((weights < 0) | np.isinf(weights))
-    counts = Counter({name: int(np.count_nonzero(which)) for name, which in cells.items()})
-    pixels = {
-        "seen": usable.sum(record, np.int32, keepdims=True),
-        "flagged": rejected.any(record, keepdims=True),
-        "wanted": wanted.any(record, keepdims=True),
-    }
-    blocks = []
-    if groups is not None:
-        kept = np.where(usable, screen.observations(values, mask, weights), np.float64(0))
-        weight = np.where(usable, 1 if weights is None else weights, np.float64(0))
-        parts = weight, weight * kept, weight * kept**2
-        pixels["weight"], pixels["sum"] = (part.sum(record, keepdims=True) for part in parts[:2])
-        moments = [sum_by(part, groups) for part in parts]
-        blocks.append((np.ix_(*map(np.unique, groups)), np.stack(moments)))
-    low, high = float(used.min(initial=np.inf)), float(used.max(initial=-np.inf))
-    summary = Survey(counts, low, high, float(used.sum(dtype=float)), pixels, blocks)
+        counted["rejected"] = present & wanted & ~usable
+    if mask is not None:
+        counted["bad_mask"] = (mask != 0) & (mask != 1) & is_present(mask)
+    pixels: dict[str, Any] = {"wanted": wanted.any(record, keepdims=True)}
+    sums = ["weight", *(f"sum {k}" for k in range(scale.components))] if groups else []
+    blanks = {"seen": np.int32, "flagged": bool} | dict.fromkeys(sums, float)
+    for name, dtype in blanks.items():
+        pixels[name] = np.broadcast_to(np.zeros((), dtype), pixels["wanted"].shape)
+    strata = stratifier.split(values, present, usable)
+    summary = Stratified(
+        Survey(_counts(counted), EMPTY, pixels, []),
+        {stratum: of_stratum(cells) for stratum, cells in strata.items()},
+    )
     return np.full((1,) * values.ndim, summary, object)
+
+
+def _moments(
+    values: Array,
+    usable: Array,
+    weights: Array | None,
+    scale: Scale,
+    record: tuple[int, ...],
+    groups: Sequence[Array],
+) -> Survey:
+    """What the coarse fit needs of each component: weighted sums by pixel and by coarse block."""
+    weight = np.where(usable, 1 if weights is None else weights, np.float64(0))
+    pixels, total, moments = (
+        {"weight": weight.sum(record, keepdims=True)},
+        sum_by(weight, groups),
+        [],
+    )
+    ones_in_gaps = np.where(usable, values.astype(float_type(values), copy=False), 1)
+    for k in range(scale.components):
+        component = scale.component(ones_in_gaps, k)
+        weighted = weight * component
+        pixels[f"sum {k}"] = weighted.sum(record, keepdims=True)
+        moments.append([total, sum_by(weighted, groups), sum_by(weighted * component, groups)])
+    return Survey(Counter(), EMPTY, pixels, [(np.ix_(*map(np.unique, groups)), np.array(moments))])
+
+
+def _counts(cells: Mapping[str, Array]) -> Counter[str]:
+    return Counter({name: int(np.count_nonzero(which)) for name, which in cells.items()})
+
+
+def _added(first: Mapping[Key, Any], second: Mapping[Key, Any]) -> dict[Key, Any]:
+    return {**first, **second, **{k: first[k] + second[k] for k in first.keys() & second.keys()}}
 
 
 def _add(parts: Array, axis: tuple[int, ...], keepdims: bool) -> Array:
     return np.full((1,) * parts.ndim, reduce(add, parts.flat), object)
-
-
-def _join(parts: Array, layout: Layout, record: tuple[int, ...]) -> Survey:
-    """Lay the surveys of the map's chunks side by side, and put the pixels in node order."""
-    groups = [
-        np.zeros(1, int) if mode in record else cut.axis.node_of
-        for mode, cut in enumerate(layout.cuts)
-    ]
-
-    def whole(name: str) -> Array:
-        pieces = np.frompyfunc(lambda part: part.pixels[name], 1, 1)(parts)
-        return sum_by(np.block(pieces.tolist()), groups)
-
-    total = reduce(add, (replace(part, pixels={}) for part in parts.flat))
-    return replace(total, pixels={name: whole(name) for name in parts.flat[0].pixels})

@@ -16,7 +16,7 @@ from xsmooth.numerics.axis import Axis
 from xsmooth.numerics.estimate import Estimate, estimate
 from xsmooth.numerics.model import Model
 from xsmooth.tiling.background import Background, align_scenes, backgrounds, trust
-from xsmooth.tiling.cube import Cube, Range
+from xsmooth.tiling.cube import Cube
 from xsmooth.tiling.graph import Index, array_of, block, positions, regroup
 from xsmooth.tiling.layout import Layout
 from xsmooth.tiling.survey import Survey
@@ -24,11 +24,11 @@ from xsmooth.tiling.threads import one_blas_thread
 
 
 class Channel(NamedTuple):
-    """One of the variables that are fitted together. Its bounds are in the fitted space."""
+    """One of the quantities that are fitted together: a component of a variable."""
 
     cube: Cube
     survey: Survey
-    bounds: Range
+    component: int
 
 
 class Window(NamedTuple):
@@ -82,11 +82,11 @@ def solve(channels: Sequence[Channel], layout: Layout, model: Model) -> Tiles:
         gathered[mode], axes = zip(*map(cut.axis.window, cut.windows), strict=True)
         windows.append(list(map(Window, axes, cut.nodes, cut.margins, cut.tapers)))
     cubes = [channel.cube for channel in channels]
-    values = [regroup(cube.observations(), gathered) for cube in cubes]
+    values = [regroup(c.cube.observations(c.component), gathered) for c in channels]
     weights = [regroup(_weights(cube), gathered) for cube in cubes if cube.weights is not None]
-    coarse = [backgrounds(channel.survey, layout, model) for channel in channels if layout.tiled]
+    coarse = [backgrounds(c.survey, c.component, layout, model) for c in channels if layout.tiled]
     occupied = _occupied(np.any([channel.survey.pixels["seen"] for channel in channels], 0), layout)
-    bounds = np.array([channel.bounds for channel in channels])
+    bounds = np.array([cube.scale.fitted_bounds for cube in cubes])
     counts = [layout.counts[mode] for mode in layout.fitted]
     strides = {mode: prod(counts[:k]) for k, mode in enumerate(layout.fitted)}
 

@@ -1,0 +1,78 @@
+"""The scale on which a variable is fitted, and the range that its fills keep to."""
+
+import re
+
+import numpy as np
+import xarray as xr
+
+from xsmooth.field.options import Options
+from xsmooth.numerics.arrays import UNBOUNDED, Range
+from xsmooth.numerics.distribution import Distribution
+from xsmooth.numerics.scales import SCALES, Circle, Logarithm, Scale
+
+SKEWED = 10  # the largest value lies this many times farther from the mean than the smallest
+_DIRECTION = re.compile(
+    r"\w+_(from|to)_direction(_\w+)?|direction_of_\w+|\w+_azimuth_angle|platform_course"
+)
+_WHOLES = {r"%|percent": 100.0, r"1|fraction|\(?0 ?- ?1\)?|(c?m)\W*3[ /]\1\W*3": 1.0}  # by units
+
+
+def scale_of(data: xr.DataArray, options: Options) -> Scale:
+    """As far as it is known before the values are seen."""
+    is_direction = _DIRECTION.fullmatch(str(data.attrs.get("standard_name", "")).strip())
+    scale = SCALES[options.transform or ("angle" if is_direction else None)]
+    low, high = bounds = options.limits
+    if scale is Logarithm and high <= 0:
+        raise ValueError(f"transform='log' needs a positive upper bound, but it is {high}.")
+    if scale is not Circle:
+        return scale(bounds)
+    turn = 2 * np.pi if _units(data).startswith("rad") else 360.0
+    if bounds != UNBOUNDED and not np.isclose(high - low, turn):
+        raise ValueError(
+            f"{data.name or 'the array'} is a direction, and a circle has no ends: bounds can only "
+            f"say where its turn starts, but are {bounds}. Bound its two components instead."
+        )
+    return Circle((0.0, turn) if bounds == UNBOUNDED else (low, low + turn))
+
+
+def bounded(
+    scale: Scale, used: Distribution, declared: Range, data: xr.DataArray, options: Options
+) -> Scale:
+    """The scale with the default bounds, unless the caller gave any."""
+    if isinstance(scale, Circle):
+        return _in_convention(scale, used, data) if options.limits == UNBOUNDED else scale
+    if options.bounds is not None or not used.count:
+        return scale
+    if isinstance(scale, Logarithm):
+        return Logarithm((used.low, used.high))
+    # A bloom would ring into runs of zeros, which its lower tail is too short to prevent.
+    floor = used.low if is_skewed(used) else 0.0 if used.low >= 0 else -np.inf
+    ranges = [declared, (floor, np.inf)]
+    if not options.is_papers_objective:
+        ranges += [used.support(), (-np.inf, _whole(data, used))]
+    return Scale((max(low for low, _ in ranges), min(high for _, high in ranges)))
+
+
+def is_skewed(used: Distribution) -> bool:
+    low, mean, high = used.low, used.mean, used.high
+    return low > 0 and high - mean > SKEWED * (mean - low) > 0 and high > SKEWED * low
+
+
+def _whole(data: xr.DataArray, used: Distribution) -> float:
+    """What a fraction or a percentage cannot exceed, unless an observation does."""
+    wholes = (whole for units, whole in _WHOLES.items() if re.fullmatch(units, _units(data)))
+    return next((whole for whole in wholes if used.high <= whole), np.inf)
+
+
+def _in_convention(circle: Circle, used: Distribution, data: xr.DataArray) -> Circle:
+    """From 0 to 360, or from −180 to 180 if any observation is negative."""
+    if not _units(data) and 0 < max(-used.low, used.high) <= np.float32(2 * np.pi):
+        raise ValueError(
+            f"the directions of {data.name or 'the array'} have no units, and could be radians. "
+            "Set `attrs['units']` to 'radian' or to 'degree'."
+        )
+    return Circle((-circle.turn / 2, circle.turn / 2)) if used.low < 0 else circle
+
+
+def _units(data: xr.DataArray) -> str:
+    return str(data.attrs.get("units", "")).strip().lower()

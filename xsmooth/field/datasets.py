@@ -1,0 +1,111 @@
+"""Several variables at once: which they are, and the Dataset that their results make."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import xarray as xr
+
+from xsmooth.errors import warn
+from xsmooth.field.options import Options
+from xsmooth.field.problem import Problem, pose
+from xsmooth.field.source import Source, prepare
+from xsmooth.labels.metadata import on_new_grid
+from xsmooth.labels.references import REFERENCES, named_by, without_dangling
+from xsmooth.labels.targets import Plan
+from xsmooth.labels.variables import may_hold_classes, nothing_gridded, select
+from xsmooth.numerics.arrays import Array
+from xsmooth.numerics.distribution import EMPTY
+from xsmooth.tiling.survey import distributions
+
+
+def sources_of(
+    dataset: xr.Dataset, variables: Iterable[Hashable] | None, options: Options
+) -> list[Source]:
+    """The variables that are named, or else those whose attributes do not rule them out."""
+    given = {"mask": options.mask, "weights": options.weights}
+    given |= {key: dataset[v] for key, v in given.items() if isinstance(v, str) and v in dataset}
+    options = replace(options, **given)
+    arrays = (dataset[name] for name in select(dataset, variables, skip=given.values()))
+    return [prepare(_with_mapping(array, dataset), options) for array in arrays]
+
+
+def measurements(sources: Sequence[Source], named: bool) -> Iterator[tuple[Source, Array]]:
+    """Each with the parts of its survey. Unless they were `named`, classes are left out."""
+    classes = []
+    for source in sources:
+        (parts,) = source.read()
+        guessed = not named and may_hold_classes(source.data)
+        if guessed and sum(distributions(parts).values(), EMPTY).has_few_levels:
+            classes.append(source.data.name)
+        else:
+            yield source, parts
+    if classes:
+        warn(
+            f"{', '.join(map(str, classes))}: few distinct integers with neither units nor a "
+            "standard name are taken for classes, and not filled. If they are a measurement, name "
+            "it with `variables=`."
+        )
+    if len(classes) == len(sources):
+        raise nothing_gridded(classes)
+
+
+def groups_of(sources: Sequence[Source], named: bool, joint: bool) -> list[list[Problem]]:
+    """The variables that are fitted together."""
+    groups: dict[Hashable, list[Problem]] = {}
+    for source, parts in measurements(sources, named):
+        key = tuple(source.grid) if joint else source.data.name
+        groups.setdefault(key, []).append(pose(source, parts))
+    return list(groups.values())
+
+
+def regridded(
+    dataset: xr.Dataset,
+    results: Mapping[Hashable, xr.DataArray],
+    plans: Iterable[Plan],
+    named: bool,
+) -> xr.Dataset:
+    """The results, the bounds of their cells, and all that did not lie on the old ones."""
+    requests = {dim: request for plan in plans for dim, request in plan.requests.items()}
+    whole = Plan(requests, {}, "point")
+    rest = dataset.drop_vars(list(results)).drop_dims(list(whole.moving), errors="ignore")
+    describing = {n for v in dataset.variables.values() for k in REFERENCES for n in named_by(v, k)}
+    describing -= {n for v in dataset.values() for n in named_by(v, "ancillary_variables")}
+    lost = [str(name) for name in dataset if name not in {*results, *rest.variables, *describing}]
+    if lost and not named:
+        warn(
+            f"{', '.join(lost)} cannot be passed through to other cells, and so the result lacks "
+            "them. To regrid a measurement among them, name it with `variables=`."
+        )
+    if whole.moving:
+        rest = on_new_grid(
+            rest, times=any(r.labels.dtype.kind in "MO" for r in whole.moving.values())
+        )
+    rest = rest.rename({dim: new for dim, new in whole.renamed.items() if dim in rest.dims})
+    # A grid mapping that was a variable stays one.
+    coords = {
+        name: c.variable
+        for array in results.values()
+        for name, c in array.coords.items()
+        if name not in rest.data_vars
+    }
+    result = rest.assign_coords(coords).assign({n: array.variable for n, array in results.items()})
+    for dim, request in requests.items():
+        if request.bounds is not None:
+            old = named_by(dataset[dim], "bounds") if dim in dataset.variables else []
+            result = _with_bounds(
+                result.drop_vars(old, errors="ignore"), request.name, request.bounds, request.labels
+            )
+    return without_dangling(result, ["bounds", "climatology"])
+
+
+def _with_mapping(array: xr.DataArray, dataset: xr.Dataset) -> xr.DataArray:
+    names = (name for name in named_by(array, "grid_mapping") if name in dataset.data_vars)
+    return array.assign_coords({n: dataset.variables[n] for n in names if not dataset[n].ndim})
+
+
+def _with_bounds(
+    dataset: xr.Dataset, name: Hashable, bounds: xr.Variable, labels: xr.Variable
+) -> xr.Dataset:
+    held = next(iter(named_by(labels, "bounds")), f"{name}_bnds")
+    dataset = dataset.assign({held: (bounds.dims, bounds.data)})
+    return dataset.assign_coords({name: dataset[name].assign_attrs(bounds=held).variable})

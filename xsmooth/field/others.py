@@ -1,0 +1,75 @@
+"""A field in the gaps of data that it may not have been fitted to."""
+
+import numpy as np
+import xarray as xr
+
+from xsmooth.field import filling, queries
+from xsmooth.field.contents import Contents
+from xsmooth.field.observations import read_verdict
+from xsmooth.field.variables import along_dims
+from xsmooth.labels.dimension import Dimension
+from xsmooth.labels.kinds import holds_dates
+from xsmooth.labels.targets import check_projection, require_overlap
+from xsmooth.labels.units import are_same
+from xsmooth.labels.values import as_floats
+from xsmooth.labels.variables import require_measurement
+from xsmooth.numerics.interpolation import nearest
+from xsmooth.numerics.stencil import Stencil
+
+
+def fill(field: Contents, array: xr.DataArray) -> xr.DataArray:
+    data, grid = as_floats(array), field.grid
+    _check(field, data)
+    labelled = {dim: data[dim].variable for dim in data.dims if dim in data.coords}
+    moved = {
+        dim: labels for dim, labels in labelled.items() if not labels.identical(grid[dim].labels)
+    }
+    cells = {dim: _cells(grid[dim], labels) for dim, labels in moved.items()}
+    screen = read_verdict(data).screen
+    if field.lazy and not data.chunks:  # the result must not follow later changes to the data
+        data = data.copy()
+    estimate = queries.interp(field, moved) if moved else filling.on_source_grid(field, data)
+    return filling.fill(data, screen, estimate.variable, along_dims(field.rejected, cells))
+
+
+def _check(field: Contents, data: xr.DataArray) -> None:
+    source = field.values
+    require_measurement(data)
+    if set(data.dims) != set(source.dims):
+        raise ValueError(
+            f"the data has the dimensions {list(data.dims)}, and the field has "
+            f"{list(source.dims)}. Rename or expand the data's to match."
+        )
+    for dim in set(data.dims) - set(data.coords):
+        if data.sizes[dim] != source.sizes[dim]:
+            raise ValueError(
+                f"the data has no coordinate {dim!r}, and {data.sizes[dim]} cells along it "
+                f"where the field has {source.sizes[dim]}. Give it a coordinate."
+            )
+    units = [array.attrs.get("units") for array in (data, source)]
+    if all(units) and not are_same(*units):
+        raise ValueError(
+            f"the data has the units {units[0]}, and the field has {units[1]}. Convert the data."
+        )
+    for name, own in source.coords.items():
+        given = data.coords.get(name, own).variable
+        if not own.ndim and holds_dates(own.variable) and not given.equals(own.variable):
+            raise ValueError(
+                f"the field holds for the time {name}={own.values} alone, and the data is for "
+                f"{given.values}. Fit a record that includes it."
+            )
+    check_projection(source, field.grid, {dim: data[dim] for dim in data.dims}, data)
+
+
+def _cells(source: Dimension, labels: xr.Variable) -> Stencil:
+    """The field's cell at each label. A map may reach beyond the field, but a record may not."""
+    cells = nearest(source.axis, source.locate(source.parse(labels)))
+    beyond = np.isnan(cells.weights).any(axis=0)
+    if source.kind == "time" and beyond.any():
+        raise ValueError(
+            f"the field's {source.name!r} runs from {source.extent}, and does not reach "
+            f"{beyond.sum()} of the data's times, such as {labels.values[beyond][0]}. "
+            "Fit a record that includes them, or leave them out."
+        )
+    require_overlap(source, labels, cells)
+    return cells

@@ -1,0 +1,116 @@
+"""The filled data, on its own grid or on another."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from xsmooth.field import filling, fitting, regridding
+from xsmooth.field.contents import MASK, Contents
+from xsmooth.field.nearness import pooled
+from xsmooth.field.problem import Problem
+from xsmooth.field.progress import progress_bar
+from xsmooth.field.source import Source
+from xsmooth.field.variables import in_memory
+from xsmooth.labels.metadata import Labelled
+from xsmooth.labels.targets import Plan
+from xsmooth.numerics.arrays import Array, float_type
+from xsmooth.numerics.interpolation import REACH
+from xsmooth.numerics.scales import Scale
+
+NOTHING = xr.Variable((), np.float32("nan"))
+
+
+def fill(problems: Sequence[Problem]) -> list[xr.DataArray]:
+    """Lazily, with variables that are fitted together."""
+    fields = fitting.fit(problems, with_error=False)
+    return [_filled(problem, field) for problem, field in zip(problems, fields, strict=True)]
+
+
+def regrid(problems: Sequence[Problem], plans: Sequence[Plan]) -> list[xr.DataArray]:
+    """What `fill` returns, inside the mask; or the smooth field, if the options ask for less."""
+    options, results = problems[0].options, []
+    smooth = bool(options.smooth) or options.noise is not None
+    fields = fitting.fit(problems, with_error=smooth)
+    if not smooth:
+        fields = list(map(_through_observations, problems, fields, plans))
+    parts = {
+        (k, name): field.dataset.variables[name]
+        for k, field in enumerate(fields)
+        for name in field.essentials
+    }
+    # All at once, so that a joint fit is solved once.
+    ready = deliver(xr.Dataset(parts), problems).variables
+    for k, (field, plan) in enumerate(zip(fields, plans, strict=True)):
+        dataset = xr.Dataset({n: ready[k, n] for n in field.essentials}, field.dataset.coords)
+        results.append(regridding.regrid(replace(field, dataset=dataset), plan))
+    return results
+
+
+def deliver(result: Labelled, sources: Sequence[Source]) -> Labelled:
+    """Every result is built lazily, and computed here if the input was in memory."""
+    if any(source.lazy for source in sources):
+        return result
+    with progress_bar(sources[0].options.progress, "fit"):
+        return in_memory(result)
+
+
+def _filled(problem: Problem, field: Contents) -> xr.DataArray:
+    data = problem.data
+    estimate = filling.on_source_grid(field, data).variable if problem.needs_solve else NOTHING
+    return filling.fill(data, problem.cube.screen, estimate, field.rejected)
+
+
+def _through_observations(problem: Problem, field: Contents, plan: Plan) -> Contents:
+    """A field whose nodes hold the filled data."""
+    data, grid, used, scale = problem.data, problem.grid, problem.survey.used, problem.cube.scale
+    between = [
+        dim
+        for dim, request in plan.moving.items()
+        if plan.how == "point" and not grid[dim].axis.holds(grid[dim].locate(request.labels))
+    ]
+    if scale.name != "angle":  # `bounds` is for the fills, and does not clip observations
+        scale = replace(
+            scale, bounds=(min(scale.bounds[0], used.low), max(scale.bounds[1], used.high))
+        )
+    if not between and (scale.name != "angle" or not (plan.moving and plan.how == "mean")):
+        scale = Scale() if scale.name == "angle" else Scale(scale.bounds)  # keeps every bit
+    mask = field.mask if problem.needs_solve else problem.domain
+    filled, dtype, components = _filled(problem, field).variable, float_type(data), []
+    for k in range(scale.components):
+        parts = mask, filled
+        values = filling.combine(partial(_inside, scale, k), parts, data, dtype).variable
+        values = _merged(values, problem, plan)
+        if not between:
+            values = values.fillna(0)
+        elif problem.needs_solve and len(problem.layout.fitted) == len(grid):
+            parts = values, field.components[k]
+            values = filling.combine(_or_else, parts, data, dtype).variable
+        elif problem.has_land:
+            values = fitting.extended(values, grid, dict.fromkeys(between, REACH))
+        components.append(values)
+    if problem.has_repeats:
+        mask = pooled(mask, {dim: grid[dim] for dim in plan.moving}) > 0
+    problem = replace(problem, cube=replace(problem.cube, scale=scale))
+    return fitting.holding(problem, components, {MASK: mask})
+
+
+def _merged(values: xr.Variable, problem: Problem, plan: Plan) -> xr.Variable:
+    """Points that share a node all count, so each gets their mean."""
+    if not problem.has_repeats:
+        return values
+    grid = {dim: problem.grid[dim] for dim in plan.moving}
+    count = pooled(values.notnull(), grid)
+    return pooled(values.fillna(0), grid) / count.where(count > 0)
+
+
+def _inside(scale: Scale, component: int, mask: Array, values: Array) -> Array:
+    return scale.component(
+        np.where(mask, values.astype(float_type(values), copy=False), np.nan), component
+    )
+
+
+def _or_else(values: Array, others: Array) -> Array:
+    return np.where(np.isnan(values), others, values)

@@ -1,0 +1,217 @@
+"""Several files as one. Each is read by its own attributes, and only like is joined to like."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import xarray as xr
+from xarray.core.utils import dict_equiv
+
+from xsmooth.field.observations import read_verdict
+from xsmooth.labels.kinds import holds_dates, kind_of
+from xsmooth.labels.mappings import mapping_of, require_same_projection
+from xsmooth.labels.ranges import VALID, declared_ranges
+from xsmooth.labels.units import are_same
+from xsmooth.labels.values import PACKING, RASTER_MARKERS, as_floats
+from xsmooth.numerics.arrays import UNBOUNDED
+from xsmooth_cli.reading import Groups, view
+from xsmooth_cli.writing import unpacked_encoding
+
+Parts = Mapping[Path, xr.Dataset]
+_HOW_TO_READ = (*PACKING, *RASTER_MARKERS, *VALID)
+
+
+def join(files: Mapping[Path, Groups]) -> Groups:
+    (first, groups), *others = files.items()
+    if not others:
+        return groups
+    for path, other in others:
+        if other.keys() != groups.keys():
+            raise ValueError(
+                f"{path} has the groups {list(other)}, and {first} has {list(groups)}."
+            )
+    views = {group: {p: view(file, group) for p, file in files.items()} for group in groups}
+    dated = next((parts for parts in views.values() if _time_of(parts)), None)
+    joined = {}
+    for group, parts in views.items():
+        if dated and not _time_of(parts):  # what belongs to each file still needs its date
+            time = _time_of(dated)
+            parts = {p: part.assign_coords({time: dated[p][time]}) for p, part in parts.items()}
+        own = {name for file in files.values() for name in file[group].variables}
+        whole = _joined(parts)
+        joined[group] = whole.drop_vars(whole.variables.keys() - own - whole.sizes.keys())
+    return joined
+
+
+def _joined(parts: Parts) -> xr.Dataset:
+    """Files with the same variables on the same grid follow each other. The rest are a mosaic."""
+    time, records = _time_of(parts), list[dict[Path, xr.Dataset]]()
+    (first, one), *_ = parts.items()
+    for path, part in parts.items():
+        _require_same_meaning(part, one, path, first, time)
+        alike = (r for r in records if not _difference(part, next(iter(r.values())), time))
+        record = next(alike, None)
+        if record is None:
+            records.append({path: part})
+        elif time is None:
+            raise ValueError(
+                f"{path} has the grid and the variables of {next(iter(record))}, and they have no "
+                "time to be joined along. Give each file its date as a coordinate."
+            )
+        else:
+            record[path] = part
+    pieces = [_in_time(record, time) for record in records]
+    if len(pieces) == 1:
+        return pieces[0]
+    for name in {name for piece in pieces for name in piece.data_vars}:
+        holders = [piece for piece in pieces if name in piece]
+        for piece, variable in zip(holders, _read_alike(holders, name), strict=True):
+            piece[name] = variable
+    try:
+        mosaic = xr.combine_by_coords(
+            pieces,
+            data_vars="minimal",
+            coords="minimal",
+            compat="equals",
+            join="exact",
+            combine_attrs="drop_conflicts",
+        )
+    except ValueError as error:
+        path, part = next(iter(records[1].items()))
+        raise ValueError(
+            f"{path} cannot be joined to {first}: {_difference(part, one, time)}."
+        ) from error
+    return cast(xr.Dataset, mosaic)
+
+
+def _time_of(parts: Parts) -> Hashable:
+    """The name of the files' time, which in daily files is often a scalar. None if they lack it."""
+    part = next(iter(parts.values()))
+    names = [
+        name
+        for name, variable in part.variables.items()
+        if variable.dims in ((), (name,))
+        and (name in part.coords or holds_dates(variable))
+        and kind_of(name, variable) == "time"
+        and all(name in other.variables for other in parts.values())
+    ]
+
+    def claim(name: Hashable) -> tuple[bool, ...]:
+        own = part.variables[name]
+        varies = not all(own.equals(other.variables[name]) for other in parts.values())
+        return varies, bool(own.ndim), "time" in (name, own.attrs.get("standard_name"))
+
+    return max(names, key=claim, default=None)
+
+
+def _require_same_meaning(
+    part: xr.Dataset, other: xr.Dataset, path: Path, first: Path, time: Hashable
+) -> None:
+    require_same_projection(mapping_of(part), mapping_of(other), (str(path), str(first)))
+    for name in filter(other.variables.__contains__, part.variables):
+        ours, theirs = pair = part.variables[name], other.variables[name]
+        units = [variable.attrs.get("units") for variable in pair]
+        if not are_same(*units):
+            raise ValueError(
+                f"{name} has the units {units[0]} in {path}, and {units[1]} in {first}. "
+                "Convert one of them."
+            )
+        if name == time and len(calendars := {_calendar(variable) for variable in pair}) > 1:
+            raise ValueError(
+                f"{path} and {first} have different calendars: {' and '.join(sorted(calendars))}."
+            )
+        is_place = name in part.coords and not ours.ndim and kind_of(name, ours) != "time"
+        if is_place and not ours.equals(theirs):
+            raise ValueError(
+                f"{name} is {ours.values} in {path}, and {theirs.values} in {first}. "
+                "Only files at one level are joined."
+            )
+
+
+def _difference(part: xr.Dataset, other: xr.Dataset, time: Hashable) -> str | None:
+    """What keeps two files from following each other in time."""
+    if odd := sorted(map(str, part.variables.keys() ^ other.variables.keys())):
+        return f"only one of them has {', '.join(odd)}"
+    for dim in (part.sizes.keys() | other.sizes.keys()) - {time}:
+        if part.sizes.get(dim) != other.sizes.get(dim):
+            return f"their grids differ in the size of {dim!r}"
+    for name, coordinate in part.coords.variables.items():
+        is_grid = time not in coordinate.dims and (name in part.dims or not holds_dates(coordinate))
+        if is_grid and coordinate.ndim and not coordinate.equals(other.variables[name]):
+            return f"their grids differ in {name!r}"
+    return None
+
+
+def _in_time(parts: Parts, time: Hashable) -> xr.Dataset:
+    """A variable that is the same in every file stays as it is. Any other gains the time."""
+    files = list(parts.values())
+    first, variables = files[0], {}
+    if time is None:
+        return first.copy()
+    for name in first.variables:
+        each = _read_alike(files, name)
+        if name == time or time in each[0].dims or not all(map(each[0].equals, each[1:])):
+            stretched = [
+                variable if time in variable.dims else _repeated(variable, time, file[time].size)
+                for variable, file in zip(each, files, strict=True)
+            ]
+            each[0] = xr.Variable.concat(stretched, time, combine_attrs="drop_conflicts")
+            each[0].attrs |= {
+                key: first[name].attrs[key] for key in {"units"} & {*first[name].attrs}
+            }
+            each[0].encoding = stretched[0].encoding
+        variables[name] = each[0]
+    attrs = xr.merge(
+        [xr.Dataset(attrs=f.attrs) for f in files], combine_attrs="drop_conflicts"
+    ).attrs
+    record = xr.Dataset(variables, attrs=attrs).set_coords(list(first.coords))
+    return record if record.get_index(time).is_monotonic_increasing else record.sortby([time])
+
+
+def _repeated(variable: xr.Variable, time: Hashable, count: int) -> xr.Variable:
+    return variable.set_dims({time: count, **variable.sizes})
+
+
+def _read_alike(files: Sequence[xr.Dataset], name: Hashable) -> list[xr.Variable]:
+    """A variable of each file: as it is stored if all store it alike, and otherwise decoded."""
+    each = [file.variables[name].to_base_variable() for file in files]
+    if holds_dates(each[0]):
+        if len({str(variable.encoding.get("units")) for variable in each}) > 1:
+            each[0].encoding = {**each[0].encoding, "dtype": np.dtype(float)}
+        return each
+    readings = [
+        {"dtype": v.dtype, **{key: v.attrs[key] for key in _HOW_TO_READ if key in v.attrs}}
+        for v in each
+    ]
+    alike = all(dict_equiv(readings[0], reading) for reading in readings)
+    if alike or each[0].dtype.kind not in "iuf" or name in files[0].coords:
+        return each
+    each, ranges = map(list, zip(*(_decoded(file[name]) for file in files), strict=True))
+    widest = {
+        "valid_min": min(low for low, _ in ranges),
+        "valid_max": max(high for _, high in ranges),
+    }
+    for variable in each:
+        variable.attrs |= {
+            k: variable.dtype.type(end) for k, end in widest.items() if np.isfinite(end)
+        }
+    return each
+
+
+def _decoded(array: xr.DataArray) -> tuple[xr.Variable, tuple[float, float]]:
+    """With NaN outside its own valid range, and that range."""
+    data, declared = as_floats(array), UNBOUNDED
+    values = data.data
+    if declared_ranges(data) and data.ndim:
+        verdict = read_verdict(data)
+        values, declared = (
+            np.where(verdict.screen.is_observed(values), values, np.nan),
+            verdict.declared,
+        )
+    attrs = {key: value for key, value in data.attrs.items() if key not in VALID}
+    return xr.Variable(data.dims, values, attrs, unpacked_encoding(data.variable)), declared
+
+
+def _calendar(dates: xr.Variable) -> str:
+    return str(xr.DataArray(dates).dt.calendar) if holds_dates(dates) else "none"

@@ -14,12 +14,18 @@ SKEWED = 10  # the largest value lies this many times farther from the mean than
 _DIRECTION = re.compile(
     r"\w+_(from|to)_direction(_\w+)?|direction_of_\w+|\w+_azimuth_angle|platform_course"
 )
-_WHOLES = {r"%|percent": 100.0, r"1|fraction|\(?0 ?- ?1\)?|(c?m)\W*3[ /]\1\W*3": 1.0}  # by units
+_SEA = r"sea_(surface|water)_(\w+_)?temperature"
+_LIMITS = (  # of a quantity, by its standard name and its units
+    (".*", r"%|percent", (-np.inf, 100.0)),
+    (".*", r"1|fraction|\(?0 ?- ?1\)?|(c?m)\W*3[ /]\1\W*3", (-np.inf, 1.0)),
+    (_SEA, r"(deg\w*[_ ]?)?c(elsius)?", (-2.0, np.inf)),
+    (_SEA, r"(deg\w*[_ ]?)?k(elvin)?", (271.15, np.inf)),
+)
 
 
 def scale_of(data: xr.DataArray, options: Options) -> Scale:
     """As far as it is known before the values are seen."""
-    is_direction = _DIRECTION.fullmatch(str(data.attrs.get("standard_name", "")).strip())
+    is_direction = _DIRECTION.fullmatch(_standard_name(data))
     scale = SCALES[options.transform or ("angle" if is_direction else None)]
     low, high = bounds = options.limits
     if scale is Logarithm and high <= 0:
@@ -38,7 +44,7 @@ def scale_of(data: xr.DataArray, options: Options) -> Scale:
 def bounded(
     scale: Scale, used: Distribution, declared: Range, data: xr.DataArray, options: Options
 ) -> Scale:
-    """The scale with the default bounds, unless the caller gave any."""
+    """The scale with the bounds that the solver holds: the caller's, or those that are certain."""
     if isinstance(scale, Circle):
         return _in_convention(scale, used, data) if options.limits == UNBOUNDED else scale
     if options.bounds is not None or not used.count:
@@ -47,10 +53,18 @@ def bounded(
         return Logarithm((used.low, used.high))
     # A bloom would ring into runs of zeros, which its lower tail is too short to prevent.
     floor = used.low if is_skewed(used) else 0.0 if used.low >= 0 else -np.inf
-    ranges = [declared, (floor, np.inf)]
-    if not options.is_papers_objective:
-        ranges += [used.support(), (-np.inf, _whole(data, used))]
-    return Scale((max(low for low, _ in ranges), min(high for _, high in ranges)))
+    return Scale((max(declared[0], floor), declared[1]))
+
+
+def clipped(scale: Scale, used: Distribution, data: xr.DataArray, options: Options) -> Scale:
+    """The scale with its bounds narrowed to what the observations show.
+
+    These ends only clip the solution. Held inside the solver, they cost 2% more error on snow.
+    """
+    if scale.name or options.bounds is not None or options.is_papers_objective or not used.count:
+        return scale
+    lows, highs = zip(scale.bounds, used.support(), _allowed(data, used), strict=True)
+    return Scale((max(lows), min(highs)))
 
 
 def is_skewed(used: Distribution) -> bool:
@@ -58,10 +72,13 @@ def is_skewed(used: Distribution) -> bool:
     return low > 0 and high - mean > SKEWED * (mean - low) > 0 and high > SKEWED * low
 
 
-def _whole(data: xr.DataArray, used: Distribution) -> float:
-    """What a fraction or a percentage cannot exceed, unless an observation does."""
-    wholes = (whole for units, whole in _WHOLES.items() if re.fullmatch(units, _units(data)))
-    return next((whole for whole in wholes if used.high <= whole), np.inf)
+def _allowed(data: xr.DataArray, used: Distribution) -> Range:
+    """What the quantity allows, such as no more than 100%, unless an observation shows otherwise."""
+    for name, units, (low, high) in _LIMITS:
+        known = re.fullmatch(name, _standard_name(data)) and re.fullmatch(units, _units(data))
+        if known and low <= used.low and used.high <= high:
+            return low, high
+    return UNBOUNDED
 
 
 def _in_convention(circle: Circle, used: Distribution, data: xr.DataArray) -> Circle:
@@ -72,6 +89,10 @@ def _in_convention(circle: Circle, used: Distribution, data: xr.DataArray) -> Ci
             "Set `attrs['units']` to 'radian' or to 'degree'."
         )
     return Circle((-circle.turn / 2, circle.turn / 2)) if used.low < 0 else circle
+
+
+def _standard_name(data: xr.DataArray) -> str:
+    return str(data.attrs.get("standard_name", "")).strip()
 
 
 def _units(data: xr.DataArray) -> str:

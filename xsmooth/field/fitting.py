@@ -30,7 +30,9 @@ def fit(problems: Sequence[Problem], *, with_error: bool = True) -> list[Content
     for problem in problems:
         components = range(problem.cube.scale.components)
         numbers.append([len(channels) + k for k in components])
-        channels += [Channel(problem.cube, problem.survey, k) for k in components]
+        channels += [
+            Channel(problem.cube, problem.survey, k, problem.constraint) for k in components
+        ]
     tiles = solve(channels, problems[0].layout, model)
     return [
         _contents(problem, tiles, own, with_error)

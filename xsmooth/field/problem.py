@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import xarray as xr
 
-from xsmooth.field.bounds import bounded
+from xsmooth.field.bounds import bounded, clipped
 from xsmooth.field.checks import check
 from xsmooth.field.observations import Verdict, judge
 from xsmooth.field.source import Source
 from xsmooth.labels.grid import is_map
-from xsmooth.numerics.arrays import Array
+from xsmooth.numerics.arrays import Array, Range
 from xsmooth.tiling.survey import Survey, distributions, join
 
 
@@ -20,6 +20,7 @@ class Problem(Source):
     survey: Survey
     domain: xr.Variable  # where cells are to be filled, `max_gap` aside
     pixels: Array  # those of the survey that are ever in the domain
+    constraint: Range  # the bounds inside the solver, on the fitted scale
 
     @property
     def has_gaps(self) -> bool:
@@ -65,9 +66,12 @@ def pose(source: Source, parts: Array | None = None, verdict: Verdict | None = N
         domain = xr.Variable(list(grid), pixels).isel(index)
     else:
         pixels, domain = found.pixels["wanted"] > 0, source.mask == 1
-    scale = bounded(source.cube.scale, found.used, verdict.declared, data, options)
+    held = bounded(source.cube.scale, found.used, verdict.declared, data, options)
+    scale = clipped(held, found.used, data, options)
     source = replace(source, cube=replace(source.cube, scale=scale, screen=verdict.screen))
-    return Problem(**vars(source), survey=found, domain=domain, pixels=pixels)
+    return Problem(
+        **vars(source), survey=found, domain=domain, pixels=pixels, constraint=held.fitted_bounds
+    )
 
 
 def _pixels_to_fill(found: Survey, everywhere: bool) -> Array:

@@ -12,7 +12,7 @@ from xsmooth.field.filling import evaluated
 from xsmooth.field.variables import along_dims, elementwise
 from xsmooth.labels.dimension import as_variable, values_of
 from xsmooth.labels.grid import Grid, require_dims
-from xsmooth.labels.metadata import describe, on_new_grid, query_attrs
+from xsmooth.labels.metadata import describe, on_new_grid, query_coordinate
 from xsmooth.labels.targets import check_projection
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.basis import expansion
@@ -84,11 +84,7 @@ def _result_coords(
     arrays = [labels for labels in given.values() if isinstance(labels, xr.DataArray)]
     coords = {name: c.variable for array in arrays for name, c in array.coords.items()}
     coords |= coords_beside(source, targets)
-    for dim, labels in targets.items():
-        coords[dim] = xr.Variable(
-            labels.dims, labels.data, query_attrs(source[dim].variable, labels)
-        )
-    return coords
+    return coords | {dim: query_coordinate(source[dim].variable, t) for dim, t in targets.items()}
 
 
 def _targets(field: Contents, indexers: Mapping[Hashable, Any]) -> Targets:

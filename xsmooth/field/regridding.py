@@ -11,7 +11,7 @@ from xsmooth.field.contents import Contents, Settings
 from xsmooth.field.filling import on_source_grid
 from xsmooth.field.variables import along_dims, elementwise
 from xsmooth.labels import cell_methods
-from xsmooth.labels.metadata import describe, on_new_grid, query_attrs
+from xsmooth.labels.metadata import describe, on_new_grid, query_coordinate
 from xsmooth.labels.targets import Plan
 from xsmooth.numerics.arrays import Array, ratio
 
@@ -31,10 +31,9 @@ def regrid(field: Contents, plan: Plan) -> xr.DataArray:
     coords = {name: c for name, c in plan.coords.items() if name not in result.coords}
     for dim, request in requests:
         labels, own = request.labels, source[dim].variable
-        attrs = query_attrs(own, labels)
-        if request.unchanged and np.array_equal(labels, own):  # its bounds hold too
-            attrs = own.attrs
-        coords[request.name] = xr.Variable(labels.dims, labels.data, attrs)
+        coords[request.name] = query_coordinate(own, labels)
+        if request.unchanged and labels.attrs.get("units") == own.attrs.get("units"):
+            coords[request.name].attrs = own.attrs  # which name bounds that still hold
     averaged = [request.name for request in plan.moving.values() if plan.how == "mean"]
     methods = cell_methods.regridded(source, {dim: r.name for dim, r in requests}, averaged)
     return result.assign_coords(coords).assign_attrs(methods)

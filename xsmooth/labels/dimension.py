@@ -56,7 +56,7 @@ class Dimension:
         if periodic is True and period is None:
             period = _period(Axis.of(points), labels)
         axis = Axis.of(points, role, period or None)
-        return cls(name, kind, labels, replace(axis, cycles=_cycles(labels.values)))
+        return cls(name, kind, labels, replace(axis, cycles=_cycles(values_of(labels))))
 
     @property
     def values(self) -> Array:
@@ -85,7 +85,7 @@ class Dimension:
             dates = _to_datetime(values.ravel(), zone_of(self.labels))
             parsed = dates.tz_localize(None).to_numpy().reshape(values.shape)
             if zone_of(self.labels) and labels.ndim == 1:
-                parsed = dates.tz_convert(zone_of(self.labels)).array
+                parsed = dates.tz_convert(zone_of(self.labels))
         else:
             return self._of_own_type(labels)
         return xr.Variable(labels.dims, parsed, labels.attrs)
@@ -155,7 +155,9 @@ def as_variable(given: Any, dim: Hashable) -> xr.Variable:
         raise ValueError(
             f"the query's {dim!r} has {bare.ndim} dimensions. Name them, in a DataArray."
         )
-    return xr.Variable([dim] * bare.ndim, bare.variable.data)
+    labels = bare.variable.to_base_variable()
+    labels.dims = (dim,) * bare.ndim
+    return labels
 
 
 def zone_of(labels: xr.Variable) -> Any:
@@ -206,7 +208,7 @@ def _period(axis: Axis, labels: xr.Variable) -> float:
     length = float(np.ptp(axis.edges))
     if not holds_dates(labels) or len(axis) < 2:
         return length
-    year = _cycles(labels.values)[1]
+    year = _cycles(values_of(labels))[1]
     years = year * round(length / year)
     return years if years and abs(length - years) <= max(1, axis.steps.max() / 2) else length
 

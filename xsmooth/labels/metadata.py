@@ -37,10 +37,12 @@ def on_new_grid(result: Labelled, times: bool = False) -> Labelled:
     return result
 
 
-def query_attrs(source: xr.Variable, query: xr.Variable) -> dict[Hashable, Any]:
-    """What a query's coordinate is, in its own words or else the source's."""
+def query_coordinate(source: xr.Variable, query: xr.Variable) -> xr.Variable:
+    """A query's labels, which say what they are in their own words or else the source's."""
     stale = f"{_OF_CELLS}|{_OF_VALUES}|formula_terms" + "|axis" * (query.ndim > 1)
-    return _without({**source.attrs, **query.attrs}, stale)
+    coordinate = query.to_base_variable()
+    coordinate.attrs, coordinate.encoding = _without({**source.attrs, **query.attrs}, stale), {}
+    return coordinate
 
 
 def derived_attrs(source: xr.DataArray, quantity: str, units: str | None) -> dict[Hashable, Any]:

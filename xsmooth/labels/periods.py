@@ -31,7 +31,7 @@ def labels_of(frequency: Any, first: Any, last: Any) -> pd.Index:
     require_memory(
         BYTES_PER_PERIOD * count, f"A target of {count:,} steps", "Give a longer frequency."
     )
-    ends = xr.DataArray(np.zeros(2), {"time": [first, last]}, "time")
+    ends = xr.DataArray(np.zeros(2), {"time": pd.Index([first, last])}, "time")
     return ends.resample(time=frequency).count().get_index("time")
 
 

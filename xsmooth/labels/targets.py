@@ -6,12 +6,13 @@ from datetime import timedelta
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from xsmooth.errors import warn
 from xsmooth.labels import cells, periods
 from xsmooth.labels.cell_methods import is_instant
-from xsmooth.labels.dimension import Dimension, as_variable
+from xsmooth.labels.dimension import Dimension, as_variable, zone_of
 from xsmooth.labels.grid import Grid, require_dims
 from xsmooth.labels.kinds import HORIZONTAL, holds_dates, kind_of
 from xsmooth.labels.mappings import is_geographic, is_rotated, mapping_of, require_same_projection
@@ -75,8 +76,14 @@ def read_target(target: Target, grid: Grid, holder: xr.Dataset, how: How) -> xr.
     dataset = xr.Dataset()
     for name, given in target.items():
         source = grid.get(name) or next(iter(dated), None)
-        if source in dated and source and periods.is_frequency(given):
-            dataset = dataset.merge(_periods(name, coords.pop(name), source, holder, how))
+        if source and source.kind == "time" and periods.is_frequency(given):
+            if source in dated:
+                dataset = dataset.merge(_periods(name, coords.pop(name), source, holder, how))
+            elif source.labels.dtype.kind != "m":  # on durations, "6h" is one of them
+                raise ValueError(
+                    f"the frequency {given!r} needs dates, but {name!r} holds numbers. Decode "
+                    "them, for example with `xarray.decode_cf`."
+                )
     arrays = [given for given in coords.values() if isinstance(given, xr.DataArray)]
     mapping = xr.Variable((), 0, next(filter(None, map(mapping_of, arrays)), {}))
     own = {
@@ -220,6 +227,8 @@ def _periods(
     first, last = dates.min(), dates.max()
     if how == "mean" and own is not None:
         ends = source.parse(xr.Variable(["end"], own.values.ravel())).to_index()
+        if zone := zone_of(source.labels):
+            ends = pd.to_datetime(ends, utc=True).tz_convert(zone)
         first, last = ends.min(), max(ends.min(), ends.max() - timedelta(microseconds=1))
     labels = periods.labels_of(frequency, first, last)
     if how == "point":

@@ -8,9 +8,11 @@ import numpy as np
 from xsmooth.numerics.arrays import Array, Range
 
 FEW = 48  # distinct values: more than CORINE's 44 land classes, and so more than any set of codes
-LONGEST_TAIL = 2**14  # values kept at either end, which is √n of a year of global maps
+LONGEST_TAIL = 2**14  # values kept at either end, which holds the tails of 17 million
 PILE, BESIDE = 3, 8  # an end is a bound if it is so many times as frequent as so many next values
 DIGITS = 9  # of the spread: values that agree so far differ only by rounding
+LONGER = 4  # tails over which thinness is taken, so as to see past the noise on a peak's rim
+THIN = 2  # times as sparse as an even spread. Water that ends at freezing is denser than this
 MOST_OVERHANG = 0.5  # of the spread
 
 
@@ -69,9 +71,9 @@ class Distribution:
         )
 
     def _overhang(self, inward: Array) -> float:
-        """The tail's own length, or more where it thins out. Nothing where values pile up.
+        """The length of the outermost √n values, or more if they lie thinly. `inward` starts there.
 
-        The tail is the outermost √n values, and `inward` holds them from the end on.
+        Where values pile up at the end, it is a bound.
         """
         spread = self.high - self.low
         depths, frequencies = np.unique(
@@ -79,10 +81,13 @@ class Distribution:
         )
         if len(depths) == 1 or frequencies[0] > PILE * frequencies[1 : 1 + BESIDE].mean():
             return 0.0
-        counts = frequencies.cumsum()
-        last = np.clip(counts.searchsorted(self.count**0.5), 1, len(counts) - 1)
-        thinness = depths[last] / (counts[last] / self.count)  # 1 if values are spread evenly
-        return spread * float(min(depths[last] * max(1, thinness - 1), MOST_OVERHANG))
+        counts, steps = frequencies.cumsum(), np.diff(depths[: 1 + BESIDE])
+        sizes = np.sqrt(self.count) * np.array([1, LONGER])
+        tail, longer = counts.searchsorted(sizes).clip(1, len(counts) - 1)
+        rounding = steps[0] if np.allclose(steps, steps[0], rtol=0.01) else 0
+        thinness = depths[longer] / (counts[longer] / self.count)  # 1 if values are spread evenly
+        overhang = max(depths[tail] - rounding, depths[longer] * (thinness - THIN))
+        return spread * float(min(overhang, MOST_OVERHANG))
 
 
 EMPTY = Distribution.of(np.empty(0))

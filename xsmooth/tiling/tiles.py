@@ -11,7 +11,7 @@ from dask.base import tokenize
 from dask.task_spec import List
 
 from xsmooth.numerics import report
-from xsmooth.numerics.arrays import Array, along, ratio, sum_by
+from xsmooth.numerics.arrays import Array, Range, along, ratio, sum_by
 from xsmooth.numerics.axis import Axis
 from xsmooth.numerics.estimate import Estimate, estimate
 from xsmooth.numerics.model import Model
@@ -29,6 +29,7 @@ class Channel(NamedTuple):
     cube: Cube
     survey: Survey
     component: int
+    constraint: Range  # on the fitted scale
 
 
 class Window(NamedTuple):
@@ -86,7 +87,7 @@ def solve(channels: Sequence[Channel], layout: Layout, model: Model) -> Tiles:
     weights = [regroup(_weights(cube), gathered) for cube in cubes if cube.weights is not None]
     coarse = [backgrounds(c.survey, c.component, layout, model) for c in channels if layout.tiled]
     occupied = _occupied(np.any([channel.survey.pixels["seen"] for channel in channels], 0), layout)
-    bounds = np.array([cube.scale.fitted_bounds for cube in cubes])
+    bounds = np.array([channel.constraint for channel in channels])
     counts = [layout.counts[mode] for mode in layout.fitted]
     strides = {mode: prod(counts[:k]) for k, mode in enumerate(layout.fitted)}
 

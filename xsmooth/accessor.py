@@ -130,7 +130,9 @@ class DatasetAccessor:
         for group in datasets.groups_of(sources, named, joint):
             for array in products.regrid(group, [plans[problem.data.name] for problem in group]):
                 results[array.name] = as_given(array, self._dataset[array.name])
-        result = datasets.regridded(dataset, results, map(plans.__getitem__, results), named)
+        result = datasets.regridded(dataset, results, map(plans.__getitem__, results))
+        if not named:
+            datasets.warn_of_lost(dataset, result, sources[0].options)
         result.attrs = with_history(result.attrs, f"regridded {_listed(results)} by {how}")
         return result
 

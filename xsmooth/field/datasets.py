@@ -10,7 +10,7 @@ from xsmooth.field.options import Options
 from xsmooth.field.problem import Problem, pose
 from xsmooth.field.source import Source, prepare
 from xsmooth.labels.metadata import on_new_grid
-from xsmooth.labels.references import REFERENCES, named_by, without_dangling
+from xsmooth.labels.references import named_by, without_dangling
 from xsmooth.labels.targets import Plan
 from xsmooth.labels.variables import may_hold_classes, nothing_gridded, select
 from xsmooth.numerics.arrays import Array
@@ -59,23 +59,12 @@ def groups_of(sources: Sequence[Source], named: bool, joint: bool) -> list[list[
 
 
 def regridded(
-    dataset: xr.Dataset,
-    results: Mapping[Hashable, xr.DataArray],
-    plans: Iterable[Plan],
-    named: bool,
+    dataset: xr.Dataset, results: Mapping[Hashable, xr.DataArray], plans: Iterable[Plan]
 ) -> xr.Dataset:
     """The results, the bounds of their cells, and all that did not lie on the old ones."""
     requests = {dim: request for plan in plans for dim, request in plan.requests.items()}
     whole = Plan(requests, {}, "point")
     rest = dataset.drop_vars(list(results)).drop_dims(list(whole.moving), errors="ignore")
-    describing = {n for v in dataset.variables.values() for k in REFERENCES for n in named_by(v, k)}
-    describing -= {n for v in dataset.values() for n in named_by(v, "ancillary_variables")}
-    lost = [str(name) for name in dataset if name not in {*results, *rest.variables, *describing}]
-    if lost and not named:
-        warn(
-            f"{', '.join(lost)} cannot be passed through to other cells, and so the result lacks "
-            "them. To regrid a measurement among them, name it with `variables=`."
-        )
     if whole.moving:
         rest = on_new_grid(
             rest, times=any(r.labels.dtype.kind in "MO" for r in whole.moving.values())
@@ -96,6 +85,18 @@ def regridded(
                 result.drop_vars(old, errors="ignore"), request.name, request.bounds, request.labels
             )
     return without_dangling(result, ["bounds", "climatology"])
+
+
+def warn_of_lost(dataset: xr.Dataset, result: xr.Dataset, options: Options) -> None:
+    """Name the variables that regridding left behind, but for those that had a part in it."""
+    keys = "bounds", "climatology", "cell_measures"
+    used = {name for v in dataset.variables.values() for key in keys for name in named_by(v, key)}
+    used |= {str(getattr(given, "name", "")) for given in (options.mask, options.weights)}
+    if lost := [str(name) for name in dataset if name not in result and name not in used]:
+        warn(
+            f"the result lacks {', '.join(lost)}, which cannot be passed through to other cells. "
+            "To regrid a measurement among them, name it with `variables=`."
+        )
 
 
 def _with_mapping(array: xr.DataArray, dataset: xr.Dataset) -> xr.DataArray:

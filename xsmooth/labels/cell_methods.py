@@ -39,4 +39,4 @@ def regridded(
 
 def _entries(array: xr.DataArray) -> Iterator[tuple[list[str], str]]:
     for names, method in _ENTRY.findall(str(array.attrs.get("cell_methods", ""))):
-        yield names.replace(":", " ").split(), method.strip()
+        yield names.replace(":", " ").split(), re.sub(r":\s*", ": ", method.strip())

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import netCDF4
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -63,6 +64,20 @@ def test_format_one_still_opens():
     assert field.diagnostics.sizes["tile"] == 1
 
 
+def test_format_one_keeps_its_logarithm():
+    result = open_field(Path(__file__).with_name("format_1_log.nc")).interp(depth=[2.5, 9.25])
+    np.testing.assert_allclose(result, np.exp(result.depth / 4), rtol=0.01)
+
+
+def test_format_two_still_opens():
+    field = open_field(Path(__file__).with_name("format_2.nc"))
+    time = pd.date_range("2020-01-01", periods=24, freq="h", tz="Asia/Tokyo")
+    wind = xr.DataArray((300 + 5.0 * np.arange(24)) % 360, {"time": time})
+    assert field.interp(time="2020-01-01T11:30") == pytest.approx(357.5, abs=1)
+    wind[7] = 90  # which the fit was told to reject
+    assert field.fill(wind)[7] == pytest.approx(335, abs=1)
+
+
 @FORMATS
 def test_a_failed_write_leaves_the_old_file_whole(gappy, tmp_path, name):
     good = gappy.smooth_tucker.fit()
@@ -85,6 +100,30 @@ def test_saving_never_replaces_a_folder_of_other_things(gappy, tmp_path):
             with pytest.raises(FileExistsError):
                 write(path)
     xr.testing.assert_equal(xr.open_zarr(tmp_path / "data.zarr", consolidated=False).sst, gappy)
+
+
+@pytest.mark.parametrize("name", ["source.nc", "notes.txt"])
+def test_saving_never_replaces_a_file_of_other_things(gappy, tmp_path, name):
+    gappy.to_netcdf(tmp_path / "source.nc")
+    (tmp_path / "notes.txt").write_text("mine")
+    before = (tmp_path / name).read_bytes()
+    with xr.open_dataarray(tmp_path / "source.nc", chunks={}) as source:
+        field = source.smooth_tucker.fit()
+        with pytest.raises(FileExistsError, match="other than a saved field"):
+            field.to_netcdf(tmp_path / name)
+        assert (tmp_path / name).read_bytes() == before
+        (tmp_path / "empty.nc").touch()
+        assert_same_field(open_field(save(field, tmp_path / "empty.nc")), field)
+
+
+@FORMATS
+def test_attributes_that_a_format_cannot_hold_are_saved_as_text(gappy, tmp_path, name):
+    odd = {"none": None, "nested": {"a": np.float32(1)}, "grid": np.eye(2), 7: {1}, "NAME": True}
+    gappy = gappy.assign_attrs(odd).assign_coords(lat=gappy.lat.assign_attrs(odd))
+    result = open_field(save(gappy.smooth_tucker.fit(), tmp_path / name)).to_dataarray()
+    for attrs in (result.attrs, result.lat.attrs):
+        assert (attrs["nested"], attrs["grid"]) == ('{"a": 1.0}', "[[1.0, 0.0], [0.0, 1.0]]")
+    assert result.units == "degC"
 
 
 def test_newer_formats_and_other_files_are_refused(gappy, tmp_path):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import made
+from xsmooth import open_field
 from xsmooth.labels.kinds import kinds
 
 
@@ -246,3 +247,44 @@ def test_periodic_wraps_any_axis():
     assert made.rmse(field.fill(gappy), truth) < 0.2 * made.rmse(gappy.smooth_tucker.fill(), truth)
     np.testing.assert_allclose(field.interp(hour=27.2), field.interp(hour=3.2))
     xr.testing.assert_equal(gappy.smooth_tucker.fill(periodic={"hour": 24}), field.fill(gappy))
+
+
+@pytest.mark.parametrize(
+    "attrs",
+    [{"units": "hPa"}, {"units": "decibars"}, {"standard_name": "ocean_s_coordinate_g2"}],
+)
+def test_a_vertical_axis_is_known_under_any_name(truth, attrs):
+    levels = truth.rename(time="k").assign_coords(k=("k", 10.0 * np.arange(20), attrs))
+    with pytest.raises(ValueError, match="single map"):  # its levels are no further chances
+        levels.where((levels.k < 90) | (levels.lon > -12)).smooth_tucker.fill()
+
+
+@pytest.mark.parametrize(
+    "crs", [{"grid_mapping_name": "latitude_longitude"}, {"spatial_ref": 'GEOGCS["WGS 84"]'}]
+)
+def test_y_and_x_under_a_geographic_mapping_are_latitude_and_longitude(crs):
+    globe = made.globe()
+    raster = globe.drop_attrs().rename(lat="y", lon="x").assign_coords(spatial_ref=((), 0, crs))
+    target = {"lat": [-20.0, 33.0], "lon": [-3.0, 181.0]}
+    np.testing.assert_allclose(
+        raster.smooth_tucker.regrid(target), globe.smooth_tucker.regrid(target)
+    )
+
+
+def test_times_in_a_zone_are_queried_and_saved_in_it(gappy, tmp_path):
+    time = pd.date_range("2020-01-01", periods=20, tz="Asia/Tokyo")
+    gappy.assign_coords(time=time).smooth_tucker.fit().to_netcdf(tmp_path / "field.nc")
+    field, expected = open_field(tmp_path / "field.nc"), gappy.smooth_tucker.fit().to_dataarray()
+    assert field.to_dataarray().get_index("time").equals(time)
+    for query in ("2020-01-06", "2020-01-05T15:00Z", time[5], time[5:6].tz_convert("UTC")):
+        np.testing.assert_allclose(field.interp(time=query).squeeze(), expected[5])
+
+
+@pytest.mark.parametrize("calendar", ["standard", "noleap", "360_day"])
+@pytest.mark.parametrize(("freq", "count"), [("MS", 12), ("8D", 45), ("D", 360)])
+def test_a_dated_climatology_repeats_with_its_calendar(calendar, freq, count):
+    count += {"8D": 1, "D": 5}.get(freq, 0) * (calendar != "360_day")
+    time = xr.date_range("2001-01-01", periods=count, freq=freq, calendar=calendar)
+    cycle = xr.DataArray(np.sin(2 * np.pi * np.arange(count) / count), {"time": time})
+    field = cycle.smooth_tucker.fit(periodic="time")
+    assert abs(field.interp(time="2081-07-01") - field.interp(time="2001-07-01")) < 0.02

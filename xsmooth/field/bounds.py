@@ -73,7 +73,7 @@ def is_skewed(used: Distribution) -> bool:
 
 
 def _allowed(data: xr.DataArray, used: Distribution) -> Range:
-    """What the quantity allows, such as no more than 100%, unless an observation shows otherwise."""
+    """What the quantity allows, such as at most 100%, unless an observation shows otherwise."""
     for name, units, (low, high) in _LIMITS:
         known = re.fullmatch(name, _standard_name(data)) and re.fullmatch(units, _units(data))
         if known and low <= used.low and used.high <= high:

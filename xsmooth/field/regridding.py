@@ -59,7 +59,9 @@ def _mean(field: Contents, plan: Plan) -> xr.DataArray:
         elementwise(partial(_inside, settings, k), [field.mask, *field.components], source.dtype)
         for k in range(averaged.scale.components)
     ]
-    parts = [along_dims(variable, shares) for variable in (field.mask, *totals)]
+    parts = [
+        along_dims(variable, shares) for variable in (field.mask.astype(source.dtype), *totals)
+    ]
     mean = elementwise(partial(_divide, averaged), parts, settings.dtype).transpose(*source.dims)
     result = xr.DataArray(mean, queries.coords_beside(source, shares))
     return on_new_grid(describe(result, source, "averaged over new cells"))

@@ -1,38 +1,21 @@
 import signal
 import subprocess
-import sys
 import time
 
 import numpy as np
 import pytest
 import xarray as xr
-from click.testing import CliRunner
 
 from tests import made
-from xsmooth_cli.arguments import main
-
-COMMAND = [sys.executable, "-c", "from xsmooth_cli.arguments import main; main()"]
+from tests.cli.shell import COMMAND, load, run
 
 
 @pytest.fixture
-def dataset(truth, gappy, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def dataset(truth, gappy):
     sea = ~made.land(truth)
     dataset = xr.Dataset({"sst": gappy.where(sea), "air": gappy + 3, "sea": sea.astype("i1")})
     dataset.to_netcdf("in.nc")
     return dataset
-
-
-def run(line):
-    return CliRunner().invoke(main, line.split(), catch_exceptions=False)
-
-
-def load(name):
-    return (
-        xr.open_zarr(name, consolidated=False).load()
-        if name.endswith("zarr")
-        else xr.load_dataset(name)
-    )
 
 
 @pytest.mark.parametrize("output", ["out.nc", "out.zarr"])

@@ -1,11 +1,12 @@
 """Time and memory of fits in memory.
 
-python benchmarks/speed.py [features] [flat] [error_bars] [growth] [memory] [small]
+python benchmarks/speed.py [features] [flat] [error_bars] [markers] [regrid] [growth] [memory] [small]
 """
 
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 
 import dask
@@ -15,6 +16,9 @@ import xarray as xr
 from distributed import Client
 from synthetic import peak_bytes, sea, seconds
 
+from xsmooth import Options, SmoothTuckerWarning
+from xsmooth.field.problem import pose
+from xsmooth.field.source import prepare
 from xsmooth.numerics.axis import Axis
 from xsmooth.numerics.estimate import estimate
 from xsmooth.numerics.model import Model
@@ -106,6 +110,39 @@ def error_bars():
     print("standard errors, and reconstruct, over fill:", *(f"× {t / fill:.2f}" for t in others))
 
 
+def markers():
+    """All of the survey, in which markers are found, and what −9999 in every gap adds."""
+
+    def survey(data, options):
+        return pose(prepare(data, Options(**options)))
+
+    warnings.simplefilter("ignore", SmoothTuckerWarning)
+    arrays = shapes() | {"tiled 120 × 180 × 360": sea(120, 180, 360).compute()}
+    for name, data in arrays.items():
+        options = {} if "time" in data.dims else {"mask": True}
+        fill = seconds(partial(data.smooth_tucker.fill, **options), 3)
+        plain, marked = (
+            seconds(partial(survey, given, options), 9) for given in (data, data.fillna(-9999))
+        )
+        print(
+            f"{name}: the survey takes {plain / fill:.1%} of a fill, and {marked / fill:.1%} with markers"
+        )
+
+
+def regrid():
+    """Data with no gaps, against xarray's own means and linear interpolation."""
+    data = sea(120, 180, 360, land=False).compute().fillna(15)
+    finer = {"lat": np.arange(-89.25, 89.5, 0.5), "lon": np.arange(0.25, 359, 0.5)}
+    coarse = data.coarsen(lat=4, lon=4)
+    pairs = {
+        "point": (finer, lambda: data.interp(lon=finer["lon"]).interp(lat=finer["lat"])),
+        "mean": (coarse.mean(), coarse.mean),
+    }
+    for how, (target, peer) in pairs.items():
+        ours = seconds(partial(data.smooth_tucker.regrid, target, how), 3)
+        print(f"{how}: {ours:.2f} s; xarray × {seconds(peer, 3) / ours:.1f}")
+
+
 def growth():
     """One thread, since more tiles would put a second core to work."""
 
@@ -139,6 +176,7 @@ def small():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (features, flat, error_bars, growth, memory, small)}
+    known = features, flat, error_bars, markers, regrid, growth, memory, small
+    parts = {part.__name__: part for part in known}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -20,6 +20,7 @@ VALUES, ERROR, MASK, OUTLIERS = (PREFIX + name for name in ("values", "error", "
 REJECTED = PREFIX + "rejected"
 COMPONENTS = VALUES, PREFIX + "sine"  # of a direction, the first is the cosine
 TILE, MODE, OCTAVE = (PREFIX + name for name in ("tile", "mode", "octave"))
+NOTHING = xr.Variable((), np.float32("nan"))
 
 
 class AxisSettings(NamedTuple):
@@ -82,7 +83,7 @@ class Contents:
     @property
     def rejected(self) -> xr.Variable:
         """The values of the observations that were left out of the fit, and NaN elsewhere."""
-        return self.dataset.variables.get(REJECTED, xr.Variable((), np.float32("nan")))
+        return self.dataset.variables.get(REJECTED, NOTHING)
 
     @property
     def mask(self) -> xr.Variable:

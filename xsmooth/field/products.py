@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from xsmooth.field import filling, fitting, regridding
-from xsmooth.field.contents import MASK, Contents
+from xsmooth.field.contents import MASK, NOTHING, Contents
 from xsmooth.field.nearness import pooled
 from xsmooth.field.problem import Problem
 from xsmooth.field.progress import progress_bar
@@ -19,8 +19,6 @@ from xsmooth.labels.targets import Plan
 from xsmooth.numerics.arrays import Array, float_type
 from xsmooth.numerics.interpolation import REACH
 from xsmooth.numerics.scales import Scale
-
-NOTHING = xr.Variable((), np.float32("nan"))
 
 
 def fill(problems: Sequence[Problem]) -> list[xr.DataArray]:
@@ -65,18 +63,13 @@ def _filled(problem: Problem, field: Contents) -> xr.DataArray:
 
 def _through_observations(problem: Problem, field: Contents, plan: Plan) -> Contents:
     """A field whose nodes hold the filled data."""
-    data, grid, used, scale = problem.data, problem.grid, problem.survey.used, problem.cube.scale
+    data, grid = problem.data, problem.grid
     between = [
         dim
         for dim, request in plan.moving.items()
         if plan.how == "point" and not grid[dim].axis.holds(grid[dim].locate(request.labels))
     ]
-    if scale.name != "angle":  # `bounds` is for the fills, and does not clip observations
-        scale = replace(
-            scale, bounds=(min(scale.bounds[0], used.low), max(scale.bounds[1], used.high))
-        )
-    if not between and (scale.name != "angle" or not (plan.moving and plan.how == "mean")):
-        scale = Scale() if scale.name == "angle" else Scale(scale.bounds)  # keeps every bit
+    scale = _scale(problem, bool(between), bool(plan.moving) and plan.how == "mean")
     mask = field.mask if problem.needs_solve else problem.domain
     filled, dtype, components = _filled(problem, field).variable, float_type(data), []
     for k in range(scale.components):
@@ -97,6 +90,16 @@ def _through_observations(problem: Problem, field: Contents, plan: Plan) -> Cont
     return fitting.holding(problem, components, {MASK: mask})
 
 
+def _scale(problem: Problem, interpolates: bool, averages: bool) -> Scale:
+    """The fit's own where it is needed. Values that are only picked keep every bit without it."""
+    scale, used = problem.cube.scale, problem.survey.used
+    if scale.name == "angle":
+        return scale if interpolates or averages else Scale()
+    # The caller's bounds are for the fills, and do not clip observations.
+    bounds = min(scale.bounds[0], used.low), max(scale.bounds[1], used.high)
+    return replace(scale, bounds=bounds) if interpolates else Scale(bounds)
+
+
 def _merged(values: xr.Variable, problem: Problem, plan: Plan) -> xr.Variable:
     """Points that share a node all count, so each gets their mean."""
     if not problem.has_repeats:
@@ -107,9 +110,8 @@ def _merged(values: xr.Variable, problem: Problem, plan: Plan) -> xr.Variable:
 
 
 def _inside(scale: Scale, component: int, mask: Array, values: Array) -> Array:
-    return scale.component(
-        np.where(mask, values.astype(float_type(values), copy=False), np.nan), component
-    )
+    inside = np.where(mask, values.astype(float_type(values), copy=False), np.nan)
+    return scale.component(inside, component)
 
 
 def _or_else(values: Array, others: Array) -> Array:

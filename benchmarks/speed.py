@@ -1,6 +1,7 @@
 """Time and memory of fits in memory.
 
-python benchmarks/speed.py [features] [flat] [error_bars] [markers] [regrid] [growth] [memory] [small]
+python benchmarks/speed.py [features] [flat] [error_bars] [markers] [regrid]
+                           [growth] [memory] [small]
 """
 
 import subprocess
@@ -124,9 +125,7 @@ def markers():
         plain, marked = (
             seconds(partial(survey, given, options), 9) for given in (data, data.fillna(-9999))
         )
-        print(
-            f"{name}: the survey takes {plain / fill:.1%} of a fill, and {marked / fill:.1%} with markers"
-        )
+        print(f"{name}: {plain / fill:.1%} of a fill, and {marked / fill:.1%} with markers")
 
 
 def regrid():

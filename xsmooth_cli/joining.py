@@ -14,11 +14,13 @@ from xsmooth.labels.mappings import mapping_of, require_same_projection
 from xsmooth.labels.ranges import VALID, declared_ranges
 from xsmooth.labels.units import are_same
 from xsmooth.labels.values import PACKING, RASTER_MARKERS, as_floats
-from xsmooth.numerics.arrays import UNBOUNDED
+from xsmooth.numerics.arrays import UNBOUNDED, is_within
+from xsmooth.tiling.cube import is_present
 from xsmooth_cli.reading import Groups, view
 from xsmooth_cli.writing import unpacked_encoding
 
 Parts = Mapping[Path, xr.Dataset]
+FAR = 1024  # times the end of a range, for a code that nothing takes for data
 _HOW_TO_READ = (*PACKING, *RASTER_MARKERS, *VALID)
 
 
@@ -71,7 +73,7 @@ def _joined(parts: Parts) -> xr.Dataset:
     try:
         mosaic = xr.combine_by_coords(
             pieces,
-            data_vars="minimal",
+            data_vars="different",
             coords="minimal",
             compat="equals",
             join="exact",
@@ -176,6 +178,8 @@ def _repeated(variable: xr.Variable, time: Hashable, count: int) -> xr.Variable:
 def _read_alike(files: Sequence[xr.Dataset], name: Hashable) -> list[xr.Variable]:
     """A variable of each file: as it is stored if all store it alike, and otherwise decoded."""
     each = [file.variables[name].to_base_variable() for file in files]
+    order = each[0].dims
+    each = [v.transpose(*order) if set(v.dims) == set(order) else v for v in each]
     if holds_dates(each[0]):
         if len({str(variable.encoding.get("units")) for variable in each}) > 1:
             each[0].encoding = {**each[0].encoding, "dtype": np.dtype(float)}
@@ -187,30 +191,28 @@ def _read_alike(files: Sequence[xr.Dataset], name: Hashable) -> list[xr.Variable
     alike = all(dict_equiv(readings[0], reading) for reading in readings)
     if alike or each[0].dtype.kind not in "iuf" or name in files[0].coords:
         return each
-    each, ranges = map(list, zip(*(_decoded(file[name]) for file in files), strict=True))
-    widest = {
-        "valid_min": min(low for low, _ in ranges),
-        "valid_max": max(high for _, high in ranges),
-    }
-    for variable in each:
-        variable.attrs |= {
-            k: variable.dtype.type(end) for k, end in widest.items() if np.isfinite(end)
-        }
-    return each
+    arrays = (file[name].transpose(*v.dims) for file, v in zip(files, each, strict=True))
+    return _under_one_range([as_floats(array) for array in arrays])
 
 
-def _decoded(array: xr.DataArray) -> tuple[xr.Variable, tuple[float, float]]:
-    """With NaN outside its own valid range, and that range."""
-    data, declared = as_floats(array), UNBOUNDED
-    values = data.data
-    if declared_ranges(data) and data.ndim:
-        verdict = read_verdict(data)
-        values, declared = (
-            np.where(verdict.screen.is_observed(values), values, np.nan),
-            verdict.declared,
-        )
-    attrs = {key: value for key, value in data.attrs.items() if key not in VALID}
-    return xr.Variable(data.dims, values, attrs, unpacked_encoding(data.variable)), declared
+def _under_one_range(arrays: Sequence[xr.DataArray]) -> list[xr.Variable]:
+    """With the widest of their valid ranges, and one code outside it for all that each rejects."""
+    verdicts = [read_verdict(a) if declared_ranges(a) and a.ndim else None for a in arrays]
+    lows, highs = zip(*(v.declared if v else UNBOUNDED for v in verdicts), strict=True)
+    ends = {"valid_min": min(lows), "valid_max": max(highs)}
+    ends = {key: end for key, end in ends.items() if np.isfinite(end)}
+    beyond = [(-1 if key == "valid_min" else 1) * FAR * (1 + abs(end)) for key, end in ends.items()]
+    variables = []
+    for array, verdict in zip(arrays, verdicts, strict=True):
+        values, number = array.data, array.dtype.type
+        if verdict:
+            flagged = is_present(values) & ~is_within(values, verdict.screen.valid)
+            values = np.where(verdict.screen.is_observed(values), values, np.nan)
+            values = np.where(flagged, number([*beyond, np.nan][0]), values)
+        attrs = {key: value for key, value in array.attrs.items() if key not in VALID}
+        attrs |= {key: number(end) for key, end in ends.items()}
+        variables.append(xr.Variable(array.dims, values, attrs, unpacked_encoding(array.variable)))
+    return variables
 
 
 def _calendar(dates: xr.Variable) -> str:

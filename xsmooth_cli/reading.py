@@ -3,9 +3,10 @@
 from collections.abc import Hashable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
+from uuid import uuid4
 
-import dask
 import xarray as xr
+from dask.array.core import normalize_chunks
 
 from xsmooth.field.files import opening
 from xsmooth.labels.references import named_by
@@ -18,15 +19,19 @@ Groups = Mapping[str, xr.Dataset]  # by path, each after its parent
 
 def read(path: Path) -> Groups:
     """Lazily, with no value decoded, so that what is only copied stays as it is."""
-    with dask.config.set({"array.chunk-size": CHUNK_SIZE}), opening(path) as engine:
+    with opening(path) as engine:
         groups = xr.open_groups(
             path,
             **engine,
-            chunks="auto",
+            cache=False,
             mask_and_scale=False,
             decode_times=False,
             decode_timedelta=False,
         )
+    for dataset in groups.values():
+        for name, variable in dataset.variables.items():
+            if name not in dataset.xindexes and variable.dtype.kind in "biuf":
+                variable.data = variable.chunk(_chunks(variable), name=f"read-{uuid4().hex}").data
     return dict(sorted(groups.items()))
 
 
@@ -53,6 +58,16 @@ def view(groups: Groups, group: str) -> xr.Dataset:
         "decode_timedelta": {n: n in places and "dtype" in v.attrs for n, v in variables.items()},
     }
     return xr.decode_cf(dataset.copy(), **switches)
+
+
+def _chunks(variable: xr.Variable) -> Any:
+    """Multiples of the file's own. `chunks="auto"` would give them, but it fails on text."""
+    if variable.size < 2:
+        return -1
+    stored = variable.encoding.get("preferred_chunks", {})
+    own = tuple(stored.get(dim, size) for dim, size in variable.sizes.items())
+    sizes = normalize_chunks("auto", variable.shape, CHUNK_SIZE, variable.dtype, own)
+    return dict(zip(variable.dims, sizes, strict=True))
 
 
 def _inheriting(dataset: xr.Dataset, parent: xr.Dataset) -> xr.Dataset:

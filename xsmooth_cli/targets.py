@@ -13,13 +13,17 @@ from xsmooth.labels.grid import read_grid, require_dims
 from xsmooth.labels.kinds import HORIZONTAL, holds_dates, kind_of
 from xsmooth.labels.mappings import mapping_of
 from xsmooth.labels.references import bounds_of, named_by
-from xsmooth.labels.targets import How, read_target
+from xsmooth.labels.targets import MAPPING, How, read_target
 from xsmooth.tiling.memory import require_memory
 
 
 def horizontal(like: xr.Dataset) -> xr.Dataset:
     """The latitude and longitude, or y and x, of a file, with their bounds and grid mapping."""
     names = [n for n, c in like.coords.items() if c.ndim and kind_of(n, c.variable) in HORIZONTAL]
+    if not names:
+        raise ValueError(
+            f"--like has no latitude, longitude, y or x among its coordinates {list(like.coords)}."
+        )
     bounds = [held for name in names for held in named_by(like[name], "bounds") if held in like]
     variables = {name: like.variables[name] for name in bounds}
     variables["mapping"] = xr.Variable((), 0, mapping_of(like))
@@ -36,7 +40,7 @@ def with_steps(
         if not holds_dates(grid[dim].labels):
             spaced = _even(grid[dim], dataset, given)
         elif periods.is_frequency(given):
-            spaced = read_target({dim: given}, grid, dataset, how).drop_vars("xsmooth_mapping")
+            spaced = read_target({dim: given}, grid, dataset, how).drop_vars(MAPPING)
         else:
             raise ValueError(f"--step {dim} must be a frequency such as 8D or MS, but is {given}.")
         target = target.drop_dims(dim, errors="ignore").merge(spaced, compat="override")

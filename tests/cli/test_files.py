@@ -113,6 +113,8 @@ def test_each_file_is_read_by_its_own_attributes(truth, gappy):
     out = load("out.nc")
     assert made.rmse(out.sst, truth, ~land) < 0.03
     assert out.sst.where(land).isnull().all()
+    succeed("fill 0.nc 1.nc --mask all -o everywhere.nc")
+    assert (load("everywhere.nc").sst.isnull() == land).all()
     assert out.time.equals(truth.time)
     assert (out.sst.units, out.sst.encoding["zlib"]) == ("degree_Celsius", True)
     assert out.orbit.values.tolist() == [100] * 10 + [101] * 10
@@ -133,7 +135,7 @@ def test_scalar_dates_join_with_their_bounds_in_any_calendar(gappy):
 
 def test_interleaved_and_repeated_times_are_all_kept(gappy):
     gappy[::2].to_netcdf("a.nc")
-    gappy[[1, 2, 3]].to_netcdf("b.nc")
+    gappy[[1, 2, 3]].transpose().to_netcdf("b.nc")
     succeed("fill a.nc b.nc -o out.nc")
     assert load("out.nc").time.dt.day.values.tolist() == [1, 2, 3, 3, 4, *range(5, 20, 2)]
 
@@ -168,6 +170,31 @@ def test_files_that_differ_are_refused_by_name(gappy, change, message):
     said = fail("fill a.nc b.nc -o out.nc")
     assert message in said
     assert "b.nc" in said
+
+
+def test_tiles_keep_their_own_scalars(gappy):
+    for k in range(2):
+        gappy[:, 12 * k : 12 * k + 12].to_dataset().assign(orbit=k).to_netcdf(f"{k}.nc")
+    succeed("fill 0.nc 1.nc -o out.nc")
+    assert load("out.nc").orbit.values.tolist() == [0] * 12 + [1] * 12
+
+
+@pytest.mark.parametrize("name", ["in.nc", "in.zarr"])
+def test_text_variables_are_copied(gappy, name):
+    dataset = gappy.to_dataset().assign(sensor=("time", np.array(["a", "bb"] * 10, object)))
+    if name == "in.nc":
+        dataset.to_netcdf(name, format="NETCDF3_CLASSIC")
+    else:
+        dataset.to_zarr(name, consolidated=False)
+    for output in ("out.nc", "out.zarr"):
+        succeed(f"fill {name} -o {output}")
+        assert load(output).sensor.values.tolist() == ["a", "bb"] * 10
+
+
+def test_a_file_with_no_map_is_no_target(gappy):
+    gappy.to_netcdf("in.nc")
+    gappy[:, 0, 0].to_netcdf("like.nc")
+    assert "--like has no" in fail("regrid in.nc --like like.nc --step time=2D -o out.nc")
 
 
 def test_files_with_no_time_are_not_joined(gappy):
@@ -279,7 +306,7 @@ def test_a_worker_that_keeps_dying_is_one_line(gappy):
                 os._exit(1)
 
     gappy.to_netcdf("in.nc")
-    settings = {"dashboard_address": None, "scheduler_kwargs": {"allowed_failures": 0}}
+    settings = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"allowed_failures": 0}}
     with Client(n_workers=1, set_as_default=False, **settings) as client:
         client.register_plugin(DiesOnSolving())
         said = fail(f"fill in.nc -o out.nc --scheduler {client.scheduler.address}")

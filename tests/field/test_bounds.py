@@ -37,10 +37,11 @@ def test_named_sea_water_stays_liquid_however_thin_its_tail(freezing, units, zer
     assert named.smooth_tucker.fill().min() == zero - 2
 
 
-@pytest.mark.parametrize("threshold", [0.5, 2.7])
-def test_values_that_pile_up_at_an_end_make_it_a_bound(threshold):
-    data = made.cloudy(made.turbulent((12, 24, 28)).clip(max=threshold))
-    assert bounds_of(data)[1] == threshold
+@pytest.mark.parametrize("share", [0.3, 0.002])
+def test_values_that_pile_up_at_an_end_make_it_a_bound(share):
+    data = made.cloudy(made.turbulent((12, 24, 28)))
+    threshold = data.quantile(1 - share).item()
+    assert bounds_of(data.clip(max=threshold))[1] == threshold < bounds_of(data)[1]
 
 
 @pytest.mark.parametrize(("units", "whole"), [("m3 m-3", 1), ("1", 1), ("%", 100)])
@@ -134,3 +135,10 @@ def test_a_dataset_fills_a_direction_beside_a_speed(truth, gappy):
 def test_what_the_circle_cannot_do_is_refused(gappy, call, message):
     with pytest.raises(ValueError, match=message):
         call(heading(gappy))
+
+
+def test_a_field_fills_other_directions_in_their_convention(truth, gappy):
+    other = (heading(gappy) + 180) % 360 - 180
+    result = heading(gappy).smooth_tucker.fit().fill(other)
+    assert abs(result).max() <= 180
+    assert apart(result, heading(truth)).max() < 10

@@ -203,6 +203,33 @@ def test_a_tail_of_integers_is_told_from_codes_that_follow_on(truth, gappy):
     assert (result.isnull() == made.land(truth)).all()
 
 
+@pytest.mark.parametrize(
+    "change", [lambda p: p - 48.3, lambda p: p + 5, lambda p: 1.2 * p, lambda p: p - 100]
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_rounded_data_that_saturates_outside_a_stale_range_is_kept(change, seed):
+    waves = made.turbulent((12, 12, 14), seed=seed)
+    percent = (50 + 30 * (waves - waves.mean())).clip(0, 100).round()
+    data = change(percent).assign_attrs(valid_range=[0.0, 100.0])
+    with pytest.warns(SmoothTuckerWarning, match="valid range"):
+        xr.testing.assert_equal(filled(data), data)
+
+
+@pytest.mark.parametrize("codes", [(104, 107, 111), (101, 102, 103), (-1, -1, -1)])
+@pytest.mark.parametrize("contrast", [15, 30])
+def test_codes_just_outside_a_range_are_flags(codes, contrast):
+    data = (50 + contrast * made.turbulent((12, 24, 28))).clip(0, 100).round()
+    for code, columns in zip(codes, (14, 7, 2), strict=True):
+        data[..., :columns] = code
+    result = filled(data.assign_attrs(valid_range=[0, 100]))
+    xr.testing.assert_equal(result, data.where(data.lon >= data.lon[14]))
+
+
+def test_a_marker_that_was_float32_on_the_way_is_a_gap(gappy):
+    marked = gappy.fillna(-9.9).astype("f4").astype("f8").assign_attrs(_FillValue=-9.9)
+    made.assert_same(filled(marked), filled(gappy))
+
+
 @pytest.mark.parametrize("ends", [(-2000, 10000), (0, 10000)])
 def test_a_range_whose_packing_is_lost_is_not_applied(gappy, ends):
     index = with_value((gappy - 10) / 10, -0.9, 5).assign_attrs(valid_range=np.int16(ends))
@@ -217,7 +244,7 @@ def test_a_range_ends_exactly_on_wide_integers(gappy):
 
 
 @ANY_WAY
-@pytest.mark.parametrize("weight", [0, np.nan])
+@pytest.mark.parametrize("weight", [0, np.nan, 9.969209968386869e36])
 def test_observations_without_weight_are_replaced_like_gaps(gappy, weight, chunks, tile):
     bad = made.clouds(gappy, 0.1, seed=5)
     result = filled(gappy + 50 * bad, chunks, tile, weights=xr.where(bad, weight, 1))
@@ -241,7 +268,7 @@ def test_outliers_are_replaced_and_a_saved_field_knows_them_by_their_value(truth
     assert abs(result - truth).max() < 0.2
     spiked.smooth_tucker.fit(robust=True).to_netcdf(tmp_path / "field.nc")
     field, box = open_field(tmp_path / "field.nc"), {"time": slice(5, 12), "lon": slice(8, 15)}
-    made.assert_same(field.fill(spiked.isel(box)), result.isel(box))
+    made.assert_same(field.fill(spiked.isel(box).astype("f4")), result.isel(box))
     assert field.fill(clean)[8, 10, 10] == clean[8, 10, 10]
 
 

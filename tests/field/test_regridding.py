@@ -95,7 +95,7 @@ def test_a_dataset_takes_its_cells_from_its_bounds_and_gives_the_targets(calenda
     np.testing.assert_allclose(result.v, [1, 5])
     np.testing.assert_array_equal(result[result.time.bounds], np.c_[edges[:-1:12], edges[12::12]])
     assert "time_edges" not in result.variables
-    with pytest.warns(SmoothTuckerWarning, match="on the Dataset"):
+    with pytest.warns(SmoothTuckerWarning, match="source names bounds.*use the Dataset"):
         dataset.v.smooth_tucker.regrid({"time": "YS"}, "mean")
 
 
@@ -185,7 +185,14 @@ def test_another_projection_is_never_matched_as_bare_numbers(truth):
         return truth.drop_attrs().rename(lat="y", lon="x").assign_coords(crs=((), 0, crs))
 
     field = zone(15.0).smooth_tucker.fit()
-    for ask in (field.regrid, field.interp_like, field.fill, zone(15.0).smooth_tucker.regrid):
+    for ask in (
+        field.regrid,
+        field.interp_like,
+        field.fill,
+        zone(15.0).smooth_tucker.regrid,
+        lambda other: field.interp(x=other.x.rename(x="p").drop_vars("p")[:3], y=35),
+        lambda other: zone(15.0).smooth_tucker.fill(mask=other.notnull()),
+    ):
         with pytest.raises(ValueError, match=r"meridian = 15.*meridian = 9"):
             ask(zone(9.0))
         assert ask(zone(15)).notnull().all()
@@ -272,3 +279,33 @@ def test_a_dataset_keeps_what_it_can_and_names_what_it_cannot(truth, gappy, join
     for name in ("orbit", "time_edges"):
         xr.testing.assert_identical(result[name], dataset[name])
     assert set(result.attrs) == {"title", "history"}
+
+
+def test_a_variable_that_lacks_the_targets_dimension_stays_as_it_is(truth):
+    layers = xr.concat([truth, truth - 4], "depth").assign_coords(depth=[0.0, 20])
+    result = xr.Dataset({"water": layers, "air": truth}).smooth_tucker.regrid({"depth": [5.0]})
+    np.testing.assert_allclose(result.water.squeeze("depth"), truth - 1)
+    xr.testing.assert_equal(result.air, truth)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "attrs"),
+    [("z", [-4.0], {"positive": "down"}), ("level", [400.0], {"units": "cm", "axis": "Z"})],
+)
+def test_levels_are_matched_by_what_they_measure(truth, name, labels, attrs):
+    z = xr.DataArray(np.arange(-9.0, 9), dims="z", attrs={"units": "m", "positive": "up"})
+    source = (truth[0] + z).assign_coords(z=z)
+    result = source.smooth_tucker.regrid(xr.Dataset(coords={name: (name, labels, attrs)}))
+    np.testing.assert_allclose(result.squeeze(name), truth[0] + 4)
+
+
+def test_a_targets_absent_bounds_are_named():
+    source = xr.DataArray([1.0, 2, 3], {"depth": [5.0, 55, 550]})
+    with pytest.warns(SmoothTuckerWarning, match="target names bounds along 'depth'"):
+        source.smooth_tucker.regrid(cells("depth", [50, 550], [0, 100], [100, 1000]).depth, "mean")
+
+
+def test_a_duration_is_a_frequency():
+    series = ramp(16, "D")
+    result = series.smooth_tucker.regrid({"time": np.timedelta64(8, "D")}, "mean")
+    made.assert_same(result, series.resample(time="8D").mean(), share=1e-9)

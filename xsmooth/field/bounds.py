@@ -46,7 +46,8 @@ def bounded(
 ) -> Scale:
     """The scale with the bounds that the solver holds: the caller's, or those that are certain."""
     if isinstance(scale, Circle):
-        return _in_convention(scale, used, data) if options.limits == UNBOUNDED else scale
+        _require_angular_units(data, used)
+        return in_convention(scale, used) if options.limits == UNBOUNDED else scale
     if options.bounds is not None or not used.count:
         return scale
     if isinstance(scale, Logarithm):
@@ -67,6 +68,14 @@ def clipped(scale: Scale, used: Distribution, data: xr.DataArray, options: Optio
     return Scale((max(lows), min(highs)))
 
 
+def in_convention(circle: Circle, used: Distribution) -> Circle:
+    """From −180 to 180, or from 0 to 360, if the observations show which."""
+    half = circle.turn / 2
+    if used.low < 0:
+        return Circle((-half, half))
+    return Circle((0.0, circle.turn)) if used.high > half else circle
+
+
 def is_skewed(used: Distribution) -> bool:
     low, mean, high = used.low, used.mean, used.high
     return low > 0 and high - mean > SKEWED * (mean - low) > 0 and high > SKEWED * low
@@ -81,14 +90,12 @@ def _allowed(data: xr.DataArray, used: Distribution) -> Range:
     return UNBOUNDED
 
 
-def _in_convention(circle: Circle, used: Distribution, data: xr.DataArray) -> Circle:
-    """From 0 to 360, or from −180 to 180 if any observation is negative."""
+def _require_angular_units(data: xr.DataArray, used: Distribution) -> None:
     if not _units(data) and 0 < max(-used.low, used.high) <= np.float32(2 * np.pi):
         raise ValueError(
             f"the directions of {data.name or 'the array'} have no units, and could be radians. "
             "Set `attrs['units']` to 'radian' or to 'degree'."
         )
-    return Circle((-circle.turn / 2, circle.turn / 2)) if used.low < 0 else circle
 
 
 def _standard_name(data: xr.DataArray) -> str:

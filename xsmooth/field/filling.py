@@ -58,6 +58,12 @@ def combine(
     return like.copy(deep=False, data=da.map_blocks(function, *blocks, chunks=chunks, meta=meta))
 
 
+def is_kept(screen: Screen, data: Array, rejected: Array) -> Array:
+    """Observed, and not a value that was rejected, in whichever precision it comes."""
+    with np.errstate(over="ignore"):
+        return screen.is_observed(data) & np.not_equal(data, rejected, signature="ff->?")
+
+
 def _filled(screen: Screen, data: Array, estimate: Array, rejected: Array) -> Array:
-    kept = screen.is_observed(data) & (data != rejected)
+    kept = is_kept(screen, data, rejected)
     return np.where(kept, data, estimate.astype(data.dtype, copy=False))

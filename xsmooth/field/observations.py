@@ -6,7 +6,6 @@ which may be stale, and the markers that nobody declared.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -15,8 +14,8 @@ from xsmooth.errors import warn
 from xsmooth.field.variables import as_blocks, compute_beside
 from xsmooth.labels.ranges import declared_ranges, may_have_lost_packing, packing_of, with_rounding
 from xsmooth.labels.values import declares_marker, default_fill
-from xsmooth.numerics.arrays import UNBOUNDED, Range
-from xsmooth.numerics.distribution import EMPTY, Distribution
+from xsmooth.numerics.arrays import UNBOUNDED, Array, Range
+from xsmooth.numerics.distribution import EMPTY, Distribution, Tail
 from xsmooth.numerics.scales import Scale
 from xsmooth.numerics.strata import Stratifier, is_suspect
 from xsmooth.tiling.cube import Cube, Screen
@@ -29,7 +28,10 @@ DETACHED = 0.1  # for a byte's default fill, which cannot lie far from anything
 FEWEST_LEVELS = 6  # of the other values, for them to have a spread
 MOST_HUGE_MARKERS = 4  # more distinct values than this are data, however large
 
-NEXT_TO = 0.25  # of the spread inside a range: the longest step by which a tail goes on outside it
+# How values outside a range show that they are data. Codes repeat, stand apart, or come in piles.
+RARE, NEXT_TO = 2, 0.25  # cells for each value, with steps of at most this share of the spread
+JUMP = 5  # times as frequent as the value before it: more than a steep tail rises
+LONGEST_RUN = 8  # of codes in a row, as in MODIS's 248 to 255
 SLIVER = 0.1  # of a range of integers: values that span less of it were unpacked since
 
 Strata = Mapping[Range, Distribution]
@@ -40,6 +42,7 @@ class Verdict:
     screen: Screen
     declared: Range  # the valid range that is in force, with no allowance for rounding
     markers: frozenset[Range]  # the strata of the undeclared ones
+    observations: Distribution
 
     def observed(self, strata: Iterable[Range]) -> set[Range]:
         return set(strata) - self.flags(strata) - self.markers
@@ -73,7 +76,8 @@ def judge(strata: Strata, data: xr.DataArray, bounds: Range = UNBOUNDED) -> Verd
             f"{_name(data)} holds {_listed(found)}, far beyond its other values. These cells are "
             "taken for gaps. If they are data, give `bounds` that include them."
         )
-    return Verdict(Screen(valid, tuple(found.levels.tolist())), declared, frozenset(markers))
+    rest = _total(inside[stratum] for stratum in inside.keys() - markers)
+    return Verdict(Screen(valid, tuple(found.levels.tolist())), declared, frozenset(markers), rest)
 
 
 def _range_in_force(strata: Strata, data: xr.DataArray) -> Range:
@@ -104,23 +108,31 @@ def _objection(strata: Strata, valid: Range, data: xr.DataArray) -> str | None:
         return "is in packed integers, and their scale and offset are lost"
     if not outside.count:
         return None
-    goes_on = "flag_values" not in data.attrs and (
-        _is_tail(inside, inside.low - below.levels[::-1], below.frequencies[::-1])
-        or _is_tail(inside, above.levels - inside.high, above.frequencies)
-    )
-    if inside.count and outside.has_few_levels and not goes_on:
-        return None
+    if inside.count and outside.has_few_levels:
+        (lower, upper), spread = inside.tails(), inside.high - inside.low or 1
+        if "flag_values" in data.attrs or not (
+            _goes_on(lower, (inside.low - below.levels[::-1]) / spread, below.frequencies[::-1])
+            or _goes_on(upper, (above.levels - inside.high) / spread, above.frequencies)
+        ):
+            return None
     share = "most" if outside.count > inside.count else f"{outside.count:,}"
     return f"would reject {share} of its values, which look like data and not like flags"
 
 
-def _is_tail(inside: Distribution, distances: Any, frequencies: Any) -> bool:
-    """Whether values this far beyond the others follow on from them, and thin out."""
-    if not inside.count or not len(distances):
+def _goes_on(tail: Tail, distances: Array, frequencies: Array) -> bool:
+    """Whether values this far beyond a tail, in shares of the spread, are more of the same."""
+    steps = np.diff(distances, prepend=0)
+    if not len(steps) or not len(tail.steps):  # a lone value inside has no step to go by
+        return len(steps) > 2 and np.allclose(steps, steps[0])
+    in_step = max(steps[0], np.median(steps)) < 2 * tail.steps.max()
+    if in_step and len(steps) > LONGEST_RUN:
+        return True
+    end, beside = tail.frequencies[:2]
+    if tail.piles_up and end > JUMP * beside:
         return False
-    near = np.diff(distances, prepend=0).max() <= NEXT_TO * (inside.high - inside.low)
-    rare = frequencies[-1] <= frequencies[0] if len(distances) > 2 else frequencies.max() == 1
-    return bool(near and rare)
+    if frequencies.max() <= RARE:
+        return bool(steps.max() <= NEXT_TO)
+    return bool(in_step and frequencies[0] <= JUMP * max(end, beside))
 
 
 def _undeclared_markers(strata: Strata, data: xr.DataArray, vouched: Iterable[Range]) -> set[Range]:

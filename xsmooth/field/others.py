@@ -1,19 +1,24 @@
 """A field in the gaps of data that it may not have been fitted to."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 
 from xsmooth.field import filling, queries
+from xsmooth.field.bounds import in_convention
 from xsmooth.field.contents import Contents
 from xsmooth.field.observations import read_verdict
 from xsmooth.field.variables import along_dims
 from xsmooth.labels.dimension import Dimension
+from xsmooth.labels.grid import check_projection
 from xsmooth.labels.kinds import holds_dates
-from xsmooth.labels.targets import check_projection, require_overlap
+from xsmooth.labels.targets import require_overlap
 from xsmooth.labels.units import are_same
 from xsmooth.labels.values import as_floats
 from xsmooth.labels.variables import require_measurement
 from xsmooth.numerics.interpolation import nearest
+from xsmooth.numerics.scales import Circle
 from xsmooth.numerics.stencil import Stencil
 
 
@@ -25,11 +30,14 @@ def fill(field: Contents, array: xr.DataArray) -> xr.DataArray:
         dim: labels for dim, labels in labelled.items() if not labels.identical(grid[dim].labels)
     }
     cells = {dim: _cells(grid[dim], labels) for dim, labels in moved.items()}
-    screen = read_verdict(data).screen
+    verdict, scale = read_verdict(data), field.settings.scale
+    if isinstance(scale, Circle):
+        bounds = in_convention(scale, verdict.observations).bounds
+        field = replace(field, settings=replace(field.settings, bounds=bounds))
     if field.lazy and not data.chunks:  # the result must not follow later changes to the data
         data = data.copy()
     estimate = queries.interp(field, moved) if moved else filling.on_source_grid(field, data)
-    return filling.fill(data, screen, estimate.variable, along_dims(field.rejected, cells))
+    return filling.fill(data, verdict.screen, estimate.variable, along_dims(field.rejected, cells))
 
 
 def _check(field: Contents, data: xr.DataArray) -> None:
@@ -58,7 +66,7 @@ def _check(field: Contents, data: xr.DataArray) -> None:
                 f"the field holds for the time {name}={own.values} alone, and the data is for "
                 f"{given.values}. Fit a record that includes it."
             )
-    check_projection(source, field.grid, {dim: data[dim] for dim in data.dims}, data)
+    check_projection(source, field.grid, {dim: data[dim] for dim in data.dims}, data, "the data")
 
 
 def _cells(source: Dimension, labels: xr.Variable) -> Stencil:

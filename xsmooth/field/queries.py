@@ -11,9 +11,8 @@ from xsmooth.field.contents import Contents
 from xsmooth.field.filling import evaluated
 from xsmooth.field.variables import along_dims, elementwise
 from xsmooth.labels.dimension import as_variable, values_of
-from xsmooth.labels.grid import Grid, require_dims
+from xsmooth.labels.grid import Grid, check_projection, require_dims
 from xsmooth.labels.metadata import describe, on_new_grid, query_coordinate
-from xsmooth.labels.targets import check_projection
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.basis import expansion
 from xsmooth.numerics.interpolation import curve, nearest
@@ -100,7 +99,7 @@ def _targets(field: Contents, indexers: Mapping[Hashable, Any]) -> Targets:
     xr.align(*arrays, join="exact", copy=False, exclude=list(indexers))
     for dim, given in indexers.items():
         if isinstance(given, xr.DataArray):
-            check_projection(field.values, grid, {dim: given}, given)
+            check_projection(field.values, grid, {dim: given}, given, "the query")
     targets = {dim: grid[dim].parse(as_variable(given, dim)) for dim, given in indexers.items()}
     # A track along one of the field's own dimensions is read step by step along it.
     for dim in {d for labels in targets.values() for d in labels.dims} & (

@@ -85,7 +85,7 @@ def _flag(
     observed = screen.is_observed(data)
     first_that_holds = {
         "masked": ~domain & by_user,
-        "observed": observed & (data != rejected),
+        "observed": filling.is_kept(screen, data, rejected),
         "never_observed": ~(domain if limited else mask),
         "beyond_max_gap": ~mask,
         "outlier": observed & outliers,

@@ -52,7 +52,8 @@ def cross_validate(source: Source, hide: Any, parts: Array) -> xr.Dataset:
     problem = pose(training, parts, verdict)
     if isinstance(hide, str) and hide == "clouds" and not problem.has_gaps:
         raise ValueError(
-            "the data has no gaps to borrow. Pass hide='scenes', or the cells to hide."
+            f"{data.name or 'the data'} has no gaps to borrow. "
+            "Pass hide='scenes', or the cells to hide."
         )
     (field,) = fitting.fit([problem])
 

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from xsmooth.labels.dimension import Dimension
-from xsmooth.labels.grid import Grid
+from xsmooth.labels.grid import Grid, check_projection
 from xsmooth.labels.quantities import without_pint
 from xsmooth.labels.values import decode
 from xsmooth.numerics.arrays import Array
@@ -33,6 +33,7 @@ def companion(given: Any, array: xr.DataArray, grid: Grid, what: str) -> xr.Vari
             "Rename or select those that differ."
         )
     given = given.squeeze(foreign)
+    check_projection(array, grid, {dim: given[dim] for dim in given.dims}, given, what)
     index = {dim: _matching(given, grid[dim], dim in array.coords, what) for dim in given.dims}
     # A lazy result must not follow later changes to the caller's array.
     return given.variable.isel(index).copy(deep=array.chunks is not None)

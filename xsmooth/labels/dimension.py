@@ -107,6 +107,8 @@ class Dimension:
         """Parsed labels in the axis's units, on whatever turn of a circle they are given."""
         numbers = _numbers(values_of(labels), self.values)
         numbers[np.isinf(numbers)] = np.nan
+        senses = {str(each.attrs.get("positive")).lower() for each in (self.labels, labels)}
+        numbers *= -1 if senses == {"up", "down"} else 1
         ours, theirs = (_units_and_calendar(each) for each in (self.labels, labels))
         if not ours[0] or not theirs[0]:
             return numbers

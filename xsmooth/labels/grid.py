@@ -1,12 +1,14 @@
 """An array's dimensions in canonical order: by kind, then by name."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import starmap
 from typing import Any, get_args
 
 import xarray as xr
 
 from xsmooth.labels.dimension import Dimension, distance
-from xsmooth.labels.kinds import HORIZONTAL, Kind, kinds
+from xsmooth.labels.kinds import HORIZONTAL, Kind, kind_of, kinds
+from xsmooth.labels.mappings import is_geographic, mapping_of, require_same_projection
 
 Grid = Mapping[Hashable, Dimension]
 Periodic = bool | Hashable | Iterable[Hashable] | Mapping[Hashable, object] | None
@@ -48,6 +50,29 @@ def record_dims(grid: Grid, fitted: Iterable[Hashable]) -> list[Hashable]:
     if sum(dimension.kind in HORIZONTAL for dimension in grid.values()) < 2:
         return []
     return [dim for dim, kind in long.items() if kind in ("label", "other")]
+
+
+def check_projection(
+    array: xr.DataArray,
+    grid: Grid,
+    given: Mapping[Hashable, xr.DataArray],
+    holder: xr.DataArray | xr.Dataset,
+    what: str,
+) -> None:
+    """Coordinates under the `holder`'s grid mapping are no places under another."""
+
+    def is_mapped(dim: Hashable, labels: xr.DataArray) -> bool:
+        if {grid[dim].kind, kind_of(labels.name, labels.variable)}.isdisjoint({"y", "x"}):
+            return False
+        # Places that were worked out for each cell of another map are not in that map's system.
+        axes = (other for other in labels.dims if other != labels.name and other in labels.coords)
+        return not any(kind_of(other, labels[other].variable) in HORIZONTAL for other in axes)
+
+    ours, theirs = mapping_of(array), mapping_of(holder)
+    if not (is_geographic(ours) and is_geographic(theirs)) and any(
+        starmap(is_mapped, given.items())
+    ):
+        require_same_projection(ours, theirs, ("the source", what))
 
 
 def require_dims(names: Iterable[Hashable], dims: Iterable[Hashable], what: str) -> None:

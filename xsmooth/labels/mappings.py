@@ -10,7 +10,9 @@ import xarray as xr
 from xsmooth.labels.references import named_by
 
 _WKT = ("crs_wkt", "spatial_ref")
-_PARAMETER = re.compile(r"grid_mapping_name|.*(latitude|longitude|parallel|scale_factor|false_).*")
+_PARAMETER = re.compile(
+    r"grid_mapping_name|.*(latitude|longitude|parallel|scale_factor|false_|semi_m|earth_radius).*"
+)
 
 
 def mapping_of(labelled: xr.DataArray | xr.Dataset) -> Mapping[Hashable, Any]:

@@ -19,12 +19,18 @@ def is_frequency(given: Any) -> bool:
     """Whether it is meant as a frequency such as "8D" or "MS", and not as a date."""
     if isinstance(given, str):
         return bool(re.fullmatch(r"-?[\d.]*[A-Za-z]+(-[A-Za-z]+|\d+(h|min|s))?", given))
-    return isinstance(given, pd.DateOffset)
+    return isinstance(given, pd.DateOffset | timedelta | np.timedelta64)
 
 
 def labels_of(frequency: Any, first: Any, last: Any) -> pd.Index:
     """What `resample` labels the periods that hold these dates and all between them."""
-    one, next_one = _dates(first, 2, frequency)
+    try:
+        one, next_one = _dates(first, 2, frequency)
+    except ValueError as error:
+        raise ValueError(
+            f"{frequency!r} is no frequency for these dates. Give one that `resample` takes, such "
+            "as '7D', 'MS' or 'YE'."
+        ) from error
     if next_one <= one:
         raise ValueError(f"a frequency must be positive, but is {frequency!r}.")
     count = int((last - first) / (next_one - one))

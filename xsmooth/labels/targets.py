@@ -13,16 +13,19 @@ from xsmooth.errors import warn
 from xsmooth.labels import cells, periods
 from xsmooth.labels.cell_methods import is_instant
 from xsmooth.labels.dimension import Dimension, as_variable, zone_of
-from xsmooth.labels.grid import Grid, require_dims
+from xsmooth.labels.grid import Grid, check_projection, require_dims
 from xsmooth.labels.kinds import HORIZONTAL, holds_dates, kind_of
-from xsmooth.labels.mappings import is_geographic, is_rotated, mapping_of, require_same_projection
+from xsmooth.labels.mappings import is_geographic, is_rotated, mapping_of
 from xsmooth.labels.quantities import without_pint
 from xsmooth.labels.references import bounds_of, named_by
+from xsmooth.labels.units import convert
+from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.interpolation import nearest
 from xsmooth.numerics.stencil import Stencil
 
 Target = xr.DataArray | xr.Dataset | Mapping[Hashable, Any]
 How = Literal["point", "mean"]
+MAPPING = "xsmooth_mapping"  # the variable that holds a target's grid mapping
 _BY_KIND = ("time", "latitude", "longitude")  # these mean the same under any name
 
 
@@ -62,40 +65,23 @@ def read_target(target: Target, grid: Grid, holder: xr.Dataset, how: How) -> xr.
     if how not in ("point", "mean"):
         raise ValueError(f"how must be 'point' or 'mean', but is {how!r}.")
     if isinstance(target, xr.DataArray | xr.Dataset):
-        labelled = target.coords.to_dataset() if isinstance(target, xr.DataArray) else target
-        labelled = labelled.set_coords([name for name in labelled if name in grid])
-        scalars = [name for name, variable in labelled.variables.items() if not variable.ndim]
-        mapping = xr.Variable((), 0, mapping_of(target))
-        return without_pint(labelled.drop_vars(scalars)).assign(xsmooth_mapping=mapping)
-    if not isinstance(target, Mapping):
+        dataset, mapping = _of_labelled(target, grid), mapping_of(target)
+    elif isinstance(target, Mapping):
+        arrays = (given for given in target.values() if isinstance(given, xr.DataArray))
+        dataset = _of_mapping(target, grid, holder, how)
+        mapping = next(filter(None, map(mapping_of, arrays)), {})
+    else:
         raise TypeError(
             f"the target must be a DataArray, a Dataset or a mapping of coordinates, "
             f"not {type(target).__name__}."
         )
-    coords, dated = dict(target), [d for d in grid.values() if holds_dates(d.labels)]
-    dataset = xr.Dataset()
-    for name, given in target.items():
-        source = grid.get(name) or next(iter(dated), None)
-        if source and source.kind == "time" and periods.is_frequency(given):
-            if source in dated:
-                dataset = dataset.merge(_periods(name, coords.pop(name), source, holder, how))
-            elif source.labels.dtype.kind != "m":  # on durations, "6h" is one of them
-                raise ValueError(
-                    f"the frequency {given!r} needs dates, but {name!r} holds numbers. Decode "
-                    "them, for example with `xarray.decode_cf`."
-                )
-    arrays = [given for given in coords.values() if isinstance(given, xr.DataArray)]
-    mapping = xr.Variable((), 0, next(filter(None, map(mapping_of, arrays)), {}))
-    own = {
-        name: given.drop_vars([n for n, c in given.coords.items() if not c.ndim])
-        if isinstance(given, xr.DataArray)
-        else given
-        for name, given in coords.items()
-    }
-    dataset = without_pint(dataset.assign_coords(own)).assign(xsmooth_mapping=mapping)
+    dataset = without_pint(dataset).assign({MAPPING: xr.Variable((), 0, mapping)})
     names = _names(dataset, grid).values()
-    used = {*names, *(dim for name in names for dim in dataset[name].dims)}
-    require_dims([name for name in target if name not in used], grid, "the target")
+    if not isinstance(target, xr.DataArray | xr.Dataset):
+        used = {*names, *(dim for name in names for dim in dataset[name].dims)}
+        require_dims([name for name in target if name not in used], grid, "the target")
+    if not names:
+        raise _mismatch(dataset, grid)
     return dataset
 
 
@@ -106,17 +92,15 @@ def match(
     names = _names(target, grid)
     unplaced = [d for d in grid if grid[d].kind in HORIZONTAL and d not in names]
     unused = [n for n, k in _offered(target).items() if k in HORIZONTAL and n not in names.values()]
-    if not names or (unplaced and unused):
-        raise ValueError(
-            f"the target's coordinates {list(target.coords)} do not match the field's dimensions "
-            f"{list(grid)}. Rename them. A field on a projected or curvilinear grid can only be "
-            "regridded along its own dimensions."
-        )
+    if unplaced and unused:
+        raise _mismatch(target, grid)
     if how == "mean" and any(target[name].dims != (name,) for name in names.values()):
         raise ValueError(
             "how='mean' needs a target whose coordinates are its dimensions. Use how='point'."
         )
-    check_projection(array, grid, {dim: target[name] for dim, name in names.items()}, target)
+    check_projection(
+        array, grid, {dim: target[name] for dim, name in names.items()}, target, "the target"
+    )
     requests = {
         dim: _request(array, grid[dim], target, name, holder, how) for dim, name in names.items()
     }
@@ -129,19 +113,6 @@ def match(
     return Plan(requests, coords, how)
 
 
-def check_projection(
-    array: xr.DataArray,
-    grid: Grid,
-    given: Mapping[Hashable, xr.DataArray],
-    target: xr.DataArray | xr.Dataset,
-) -> None:
-    """The axes of another map are no places on this one, whatever their names."""
-    ours, theirs = mapping_of(array), mapping_of(target)
-    axes = (grid[dim].kind in HORIZONTAL and c.dims == (c.name,) for dim, c in given.items())
-    if any(axes) and not (is_geographic(ours) and is_geographic(theirs)):
-        require_same_projection(ours, theirs, ("the source", "the target"))
-
-
 def require_overlap(source: Dimension, labels: xr.Variable, stencil: Stencil) -> None:
     if labels.size and np.isnan(stencil.weights).any(axis=0).all():
         raise ValueError(
@@ -149,6 +120,38 @@ def require_overlap(source: Dimension, labels: xr.Variable, stencil: Stencil) ->
             f"{labels.values.flat[0]} to {labels.values.flat[-1]}, and the source's from "
             f"{source.extent}. Check their units and conventions."
         )
+
+
+def _of_labelled(target: xr.DataArray | xr.Dataset, grid: Grid) -> xr.Dataset:
+    dataset = target.coords.to_dataset() if isinstance(target, xr.DataArray) else target
+    dataset = dataset.set_coords([name for name in dataset if name in grid])
+    return dataset.drop_vars([name for name, v in dataset.variables.items() if not v.ndim])
+
+
+def _of_mapping(
+    target: Mapping[Hashable, Any], grid: Grid, holder: xr.Dataset, how: How
+) -> xr.Dataset:
+    dataset, coords = xr.Dataset(), {}
+    time = next((dimension for dimension in grid.values() if dimension.kind == "time"), None)
+    for name, given in target.items():
+        source = grid.get(name, time)
+        # On durations, "6h" is one of them.
+        timed = source and (holds_dates(source.labels) or source.kind == "time")
+        if source and timed and source.labels.dtype.kind != "m" and periods.is_frequency(given):
+            dataset = dataset.merge(_periods(name, given, source, holder, how))
+        elif isinstance(given, xr.DataArray):
+            coords[name] = given.drop_vars([n for n, c in given.coords.items() if not c.ndim])
+        else:
+            coords[name] = given
+    return dataset.assign_coords(coords)
+
+
+def _mismatch(target: xr.Dataset, grid: Grid) -> ValueError:
+    return ValueError(
+        f"the target's coordinates {list(target.coords)} do not match the field's dimensions "
+        f"{list(grid)}. Rename them. A field on a projected or curvilinear grid can only be "
+        "regridded along its own dimensions."
+    )
 
 
 def _offered(target: xr.Dataset) -> dict[Hashable, str]:
@@ -160,11 +163,24 @@ def _names(target: xr.Dataset, grid: Grid) -> dict[Hashable, Hashable]:
     """The target's coordinate for each dimension that it gives."""
     offered, names = _offered(target), {}
     for dim, dimension in grid.items():
-        alike = [name for name, kind in offered.items() if kind == dimension.kind in _BY_KIND]
+        alike = [name for name, kind in offered.items() if kind == dimension.kind]
+        alike = [name for name in alike if _means_the_same(dimension, target[name])]
         alike.sort(key=lambda name: target[name].ndim)
         if dim in offered or alike:
             names[dim] = dim if dim in offered else alike[0]
     return names
+
+
+def _means_the_same(source: Dimension, coordinate: xr.DataArray) -> bool:
+    """Of two axes of one kind. Levels must be of one quantity, such as pressure."""
+    if source.kind != "vertical" or len(source.axis) == 1:
+        return source.kind in _BY_KIND
+    pair = source.labels.attrs, coordinate.attrs
+    names = {attrs["standard_name"] for attrs in pair if "standard_name" in attrs}
+    ours, theirs = (attrs.get("units") for attrs in pair)
+    return (
+        len(names) < 2 and bool(ours and theirs) and convert(np.ones(1), theirs, ours) is not None
+    )
 
 
 def _request(
@@ -177,36 +193,54 @@ def _request(
 ) -> Request:
     labels, bounds = source.parse(as_variable(target[name], name)), bounds_of(target, name)
     own, places = bounds_of(holder, source.name), source.locate(labels)
-    # A DataArray still names the bounds that it left in its Dataset.
-    left_behind = own is None and named_by(source.labels, "bounds")
     same = labels.dims == (name,) and np.array_equal(places, source.locate(source.labels))
-    if same and (how == "point" or bounds is None or left_behind):
+    if same and (how == "point" or _have_same_cells(source, own, target[name], bounds)):
         return Request(name, labels, bounds, unchanged=True)
     if how == "point" or source.kind == "label":
         picks = nearest(source.axis, places.ravel())
         require_overlap(source, labels, picks)
         return Request(name, labels, bounds, picks if how == "mean" else None)
 
-    way_out = "Give a frequency such as '7D' or 'W', or a Dataset with CF bounds."
     if bounds is None:
-        bounds = cells.period_bounds(labels, f"the target's {name!r}", way_out)
-    if bounds is None and len(np.unique(places)) == 1 < len(source.axis):
-        raise ValueError(
-            f"the target has one {name!r}, so the size of its cell is unknown. "
-            + (way_out if holds_dates(labels) else "Pass a Dataset with CF bounds for it.")
-        )
-    if bounds is None:
-        bounds = cells.halfway_bounds(labels, source.kind)
-    if own is None and not is_instant(array, source.name):
-        own = _own_periods(source)
-        if own is not None and left_behind:
-            warn(
-                f"{source.name!r} has bounds, which a DataArray cannot hold, so its dates are read "
-                "as `resample` labels periods. Call `regrid` on the Dataset to use the bounds."
-            )
+        bounds = _target_cells(source, labels, places, f"the target's {name!r}")
+        _warn_of_absent_bounds(target[name], source, "the target")
+    if own is None:
+        own = None if is_instant(array, source.name) else _own_periods(source)
+        _warn_of_absent_bounds(source.labels, source, "the source")
     shares = cells.shares(source, own, labels, bounds, _is_on_sphere(source, array))
     require_overlap(source, labels, shares)
     return Request(name, labels, bounds, shares)
+
+
+def _have_same_cells(
+    source: Dimension, own: xr.Variable | None, labels: xr.DataArray, bounds: xr.Variable | None
+) -> bool:
+    """Of equal labels. A DataArray still names the bounds that it left in its Dataset."""
+    if bounds is not None:
+        return own is None and bool(named_by(source.labels, "bounds"))
+    return own is None or bool(named_by(labels, "bounds")) or not holds_dates(source.labels)
+
+
+def _warn_of_absent_bounds(
+    labels: xr.Variable | xr.DataArray, source: Dimension, what: str
+) -> None:
+    """The cells of an even map go without saying."""
+    if named_by(labels, "bounds") and not (source.kind in HORIZONTAL and source.axis.even):
+        warn(
+            f"{what} names bounds along {source.name!r} that it does not hold, so its cells are "
+            "guessed from its labels. A DataArray cannot hold bounds: use the Dataset."
+        )
+
+
+def _target_cells(source: Dimension, labels: xr.Variable, places: Array, what: str) -> xr.Variable:
+    way_out = "Give a frequency such as '7D', 'W' or 'MS', or a Dataset with CF bounds."
+    bounds = cells.period_bounds(labels, what, way_out)
+    if bounds is None and len(np.unique(places)) == 1 < len(source.axis):
+        raise ValueError(
+            f"{what} has one label, so the size of its cell is unknown. "
+            + (way_out if holds_dates(labels) else "Pass a Dataset with CF bounds for it.")
+        )
+    return cells.halfway_bounds(labels, source.kind) if bounds is None else bounds
 
 
 def _own_periods(source: Dimension) -> xr.Variable | None:
@@ -223,6 +257,13 @@ def _periods(
     name: Hashable, frequency: Any, source: Dimension, holder: xr.Dataset, how: How
 ) -> xr.Dataset:
     """The periods of a frequency that hold the source's dates or, for a mean, its bounds."""
+    if not holds_dates(source.labels):
+        raise ValueError(
+            f"the frequency {frequency!r} needs dates, but {name!r} holds numbers. Decode them, "
+            "for example with `xarray.decode_cf`."
+        )
+    if isinstance(frequency, timedelta | np.timedelta64):
+        frequency = f"{pd.Timedelta(frequency) // pd.Timedelta(1, 'us')}us"
     dates, own = source.labels.to_index(), bounds_of(holder, source.name)
     first, last = dates.min(), dates.max()
     if how == "mean" and own is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from xsmooth.numerics.arrays import Array
 
 _SPELLINGS = {
-    r"deg(ree)?s?[_ ]?(n|e|north|east|true)|angular_degree|degrees": "degree",
+    r"((decimal|angular)[_ ])?(deg(ree)?s?|°)[_ ]?(n|e|north|east|true)?": "degree",
     r"(deg(ree)?s?[_ ]?)(c|celsius)|celsius": "degC",
     r"(deg(ree)?s?[_ ]?)(k|kelvin)|kelvins?": "K",
     r"mb|millibars?|hpa": "hPa",

@@ -68,7 +68,7 @@ def _overlooked_markers(array: xr.DataArray) -> list[tuple[np.float64, float]]:
     stored, whole = packing.dtype, packing.dtype.kind in "iu"
     markers = [x for key in RASTER_MARKERS for x in _numbers(array.attrs.get(key))]
     for given in (array.encoding[key] for key in MARKERS if key in array.encoding):
-        if np.asarray(given).dtype != stored:
+        if isinstance(given, str) or not (whole or np.asarray(given).dtype == stored == "f4"):
             markers += [x for x in _numbers(given) if isinstance(given, str) or _is_inexact(x)]
     # A byte has no value to spare, so its default is judged by the data, as if undeclared.
     has_default = stored.itemsize > 1 and "_Unsigned" not in array.encoding

@@ -1,7 +1,7 @@
 """A summary of many values that can be added up block by block, in any order."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,36 @@ DIGITS = 9  # of the spread: values that agree so far differ only by rounding
 LONGER = 4  # tails over which thinness is taken, so as to see past the noise on a peak's rim
 THIN = 2  # times as sparse as an even spread. Water that ends at freezing is denser than this
 MOST_OVERHANG = 0.5  # of the spread
+
+
+class Tail(NamedTuple):
+    """The distinct values from one end inwards. Their depths are shares of the spread."""
+
+    depths: Array
+    frequencies: Array
+
+    @property
+    def steps(self) -> Array:
+        """Between the outermost few."""
+        return np.diff(self.depths[: 1 + BESIDE])
+
+    @property
+    def piles_up(self) -> bool:
+        """Whether the end is a bound on which the data sits."""
+        end, *beside = self.frequencies[: 1 + BESIDE]
+        return not beside or bool(end > PILE * np.mean(beside))
+
+    def overhang(self, count: int) -> float:
+        """The length of the outermost √count values, or more if they lie thinly."""
+        if self.piles_up:
+            return 0.0
+        depths, counts, steps = self.depths, self.frequencies.cumsum(), self.steps
+        sizes = np.sqrt(count) * np.array([1, LONGER])
+        tail, longer = counts.searchsorted(sizes).clip(1, len(counts) - 1)
+        rounding = steps[0] if np.allclose(steps, steps[0], rtol=0.01) else 0
+        thinness = depths[longer] / (counts[longer] / count)  # 1 if values are spread evenly
+        overhang = max(depths[tail] - rounding, depths[longer] * (thinness - THIN))
+        return float(min(overhang, MOST_OVERHANG))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,30 +94,19 @@ class Distribution:
     def has_few_levels(self) -> bool:
         return len(self.levels) <= FEW
 
+    def tails(self) -> tuple[Tail, Tail]:
+        """The lower and the upper."""
+        spread = self.high - self.low or 1
+
+        def tail(distances: Array) -> Tail:
+            return Tail(*np.unique(np.round(distances / spread, DIGITS), return_counts=True))
+
+        return tail(self.lowest - self.low), tail(self.high - self.highest)
+
     def support(self) -> Range:
         """The range of the values, widened as far as their tails show that they go on."""
-        return self.low - self._overhang(-self.lowest), self.high + self._overhang(
-            self.highest[::-1]
-        )
-
-    def _overhang(self, inward: Array) -> float:
-        """The length of the outermost √n values, or more if they lie thinly. `inward` starts there.
-
-        Where values pile up at the end, it is a bound.
-        """
-        spread = self.high - self.low
-        depths, frequencies = np.unique(
-            np.round((inward[0] - inward) / (spread or 1), DIGITS), return_counts=True
-        )
-        if len(depths) == 1 or frequencies[0] > PILE * frequencies[1 : 1 + BESIDE].mean():
-            return 0.0
-        counts, steps = frequencies.cumsum(), np.diff(depths[: 1 + BESIDE])
-        sizes = np.sqrt(self.count) * np.array([1, LONGER])
-        tail, longer = counts.searchsorted(sizes).clip(1, len(counts) - 1)
-        rounding = steps[0] if np.allclose(steps, steps[0], rtol=0.01) else 0
-        thinness = depths[longer] / (counts[longer] / self.count)  # 1 if values are spread evenly
-        overhang = max(depths[tail] - rounding, depths[longer] * (thinness - THIN))
-        return spread * float(min(overhang, MOST_OVERHANG))
+        below, above = ((self.high - self.low) * tail.overhang(self.count) for tail in self.tails())
+        return self.low - below, self.high + above
 
 
 EMPTY = Distribution.of(np.empty(0))

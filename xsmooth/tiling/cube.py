@@ -22,7 +22,7 @@ def is_usable(cells: Array, mask: Array | None, weights: Array | None) -> Array:
     """Those of the cells that the caller neither masks nor rejects."""
     if mask is not None:
         cells = cells & (mask == 1)
-    return cells if weights is None else cells & (weights > 0)
+    return cells if weights is None else cells & (weights > 0) & (weights < NETCDF_FILL)
 
 
 class Screen(NamedTuple):

@@ -14,6 +14,7 @@ import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
+import xarray_regrid  # noqa: F401
 from distributed import Client
 from synthetic import peak_bytes, sea, seconds
 
@@ -129,17 +130,23 @@ def markers():
 
 
 def regrid():
-    """Data with no gaps, against xarray's own means and linear interpolation."""
+    """Data with no gaps, against cubic interpolation and conservative regridding."""
     data = sea(120, 180, 360, land=False).compute().fillna(15)
     finer = {"lat": np.arange(-89.25, 89.5, 0.5), "lon": np.arange(0.25, 359, 0.5)}
-    coarse = data.coarsen(lat=4, lon=4)
-    pairs = {
-        "point": (finer, lambda: data.interp(lon=finer["lon"]).interp(lat=finer["lat"])),
-        "mean": (coarse.mean(), coarse.mean),
+    coarser = data[0].drop_vars("time").coarsen(lat=4, lon=4).mean().to_dataset()
+    peers = {
+        "point": lambda: data.interp(lon=finer["lon"], method="cubic").interp(
+            lat=finer["lat"], method="cubic"
+        ),
+        "mean": lambda: data.regrid.conservative(coarser, latitude_coord="lat").compute(),
     }
-    for how, (target, peer) in pairs.items():
-        ours = seconds(partial(data.smooth_tucker.regrid, target, how), 3)
-        print(f"{how}: {ours:.2f} s; xarray × {seconds(peer, 3) / ours:.1f}")
+    coast = data.where(sea(120, 180, 360).notnull().any("time").compute())
+    for how, target in {"point": finer, "mean": coarser}.items():
+        ours, landed = (
+            seconds(partial(d.smooth_tucker.regrid, target, how), 3) for d in (data, coast)
+        )
+        theirs = seconds(peers[how], 3)
+        print(f"{how}: {ours:.2f} s, with land {landed:.2f} s; the peer × {theirs / ours:.1f}")
 
 
 def growth():

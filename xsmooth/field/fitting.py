@@ -1,6 +1,6 @@
 """From posed problems to the lazy contents of their fields."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -14,7 +14,6 @@ from xsmooth.field.filling import combine
 from xsmooth.field.nearness import is_within
 from xsmooth.field.problem import Problem
 from xsmooth.field.variables import along_dims, elementwise, in_tiles
-from xsmooth.labels.grid import Grid
 from xsmooth.labels.metadata import grid_mapping
 from xsmooth.numerics.arrays import Array, float_type
 from xsmooth.numerics.interpolation import REACH, bridge, gaussian
@@ -57,7 +56,8 @@ def _contents(problem: Problem, tiles: Tiles, channels: list[int], with_error: b
             for dim in apart
             if grid[dim].kind != "label" and (with_error or kernels)
         }
-        return extended(variable, grid, reaches) if apart else variable
+        bridges = {dim: bridge(grid[dim].axis, reach) for dim, reach in reaches.items()}
+        return along_dims(variable, bridges).fillna(0) if apart else variable
 
     def error_of(error: xr.Variable, rough: xr.Variable, smooth: xr.Variable) -> xr.Variable:
         """An observation also differs by what was smoothed away."""
@@ -107,13 +107,6 @@ def holding(
     )
     settings = Settings(data.name, data.dtype.name, axes, scale.name, scale.bounds)
     return Contents(xr.Dataset({**variables, **others}, data.coords), settings)
-
-
-def extended(variable: xr.Variable, grid: Grid, reaches: Mapping[Hashable, int]) -> xr.Variable:
-    """Finite everywhere: lines across NaN as far as these many cells, and zero beyond."""
-    for dim in filter(reaches.__contains__, grid):
-        variable = along_dims(variable, {dim: bridge(grid[dim].axis, reaches[dim])})
-    return variable.fillna(0)
 
 
 def _where_any(values: Array, *conditions: Array) -> Array:

@@ -13,11 +13,12 @@ from xsmooth.field.nearness import pooled
 from xsmooth.field.problem import Problem
 from xsmooth.field.progress import progress_bar
 from xsmooth.field.source import Source
-from xsmooth.field.variables import in_memory
+from xsmooth.field.variables import along_dims, elementwise, in_memory
+from xsmooth.labels.grid import Grid
 from xsmooth.labels.metadata import Labelled
 from xsmooth.labels.targets import Plan
-from xsmooth.numerics.arrays import Array, float_type
-from xsmooth.numerics.interpolation import REACH
+from xsmooth.numerics.arrays import Array, float_type, ratio
+from xsmooth.numerics.interpolation import REACH, fading
 from xsmooth.numerics.scales import Scale
 
 
@@ -70,10 +71,12 @@ def _through_observations(problem: Problem, field: Contents, plan: Plan) -> Cont
         if plan.how == "point" and not grid[dim].axis.holds(grid[dim].locate(request.labels))
     ]
     scale = _scale(problem, bool(between), bool(plan.moving) and plan.how == "mean")
-    mask = field.mask if problem.needs_solve else problem.domain
+    mask = inside = field.mask if problem.needs_solve else problem.domain
+    if problem.has_repeats:
+        mask = pooled(inside, {dim: grid[dim] for dim in plan.moving}) > 0
     filled, dtype, components = _filled(problem, field).variable, float_type(data), []
     for k in range(scale.components):
-        parts = mask, filled
+        parts = inside, filled
         values = filling.combine(partial(_inside, scale, k), parts, data, dtype).variable
         values = _merged(values, problem, plan)
         if not between:
@@ -82,10 +85,8 @@ def _through_observations(problem: Problem, field: Contents, plan: Plan) -> Cont
             parts = values, field.components[k]
             values = filling.combine(_or_else, parts, data, dtype).variable
         elif problem.has_land:
-            values = fitting.extended(values, grid, dict.fromkeys(between, REACH))
+            values = _under_land(values, mask, {dim: grid[dim] for dim in between})
         components.append(values)
-    if problem.has_repeats:
-        mask = pooled(mask, {dim: grid[dim] for dim in plan.moving}) > 0
     problem = replace(problem, cube=replace(problem.cube, scale=scale))
     return fitting.holding(problem, components, {MASK: mask})
 
@@ -109,9 +110,21 @@ def _merged(values: xr.Variable, problem: Problem, plan: Plan) -> xr.Variable:
     return pooled(values.fillna(0), grid) / count.where(count > 0)
 
 
+def _under_land(values: xr.Variable, mask: xr.Variable, grid: Grid) -> xr.Variable:
+    """With no fit under the mask, the coast's values are held as far as a curve reaches."""
+    near = {dim: fading(dimension.axis, REACH) for dim, dimension in grid.items()}
+    weight = mask.set_dims({**{dim: values.sizes[dim] for dim in grid}, **mask.sizes})
+    parts = [along_dims(part, near) for part in (values.fillna(0), weight)]
+    return elementwise(_or_ratio, [values, *parts], values.dtype)
+
+
 def _inside(scale: Scale, component: int, mask: Array, values: Array) -> Array:
     inside = np.where(mask, values.astype(float_type(values), copy=False), np.nan)
     return scale.component(inside, component)
+
+
+def _or_ratio(values: Array, total: Array, weight: Array) -> Array:
+    return _or_else(values, ratio(total, weight))
 
 
 def _or_else(values: Array, others: Array) -> Array:

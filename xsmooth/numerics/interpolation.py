@@ -10,6 +10,7 @@ from xsmooth.numerics.axis import EDGE_SLACK, Axis
 from xsmooth.numerics.stencil import Bridge, Least, Monotone, Stencil
 
 REACH = 3  # nodes on either side: as accurate as a cubic spline, where 2 is up to 4% worse
+FADE = 0.05  # from one node to the next
 FWHM = 2.355  # a Gaussian's full width at half maximum, in standard deviations
 
 
@@ -144,6 +145,12 @@ def bridge(axis: Axis, reach: int) -> Stencil:
     """Linear interpolation across NaN, from up to `reach` nodes away, with the ends held."""
     index = _around(axis, reach)
     return Bridge(_positions(axis, index), axis.node_at(index) - axis.nodes[axis.node_of])
+
+
+def fading(axis: Axis, reach: int) -> Stencil:
+    """Weights that fall so fast, up to `reach` nodes away, that the nearest all but decides."""
+    index = _around(axis, reach)
+    return _stencil(axis, index, FADE ** abs(index - axis.node_of))
 
 
 def _around(axis: Axis, reach: int) -> Array:

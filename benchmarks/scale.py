@@ -10,13 +10,15 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
 import xarray as xr
 from distributed import Client
 from synthetic import sea, seconds
 
-from xsmooth.field import problem
+from xsmooth import Options
+from xsmooth.field import products
+from xsmooth.field.problem import pose
+from xsmooth.field.source import prepare
 
 FILL = """
 import dask, sys, xarray as xr, xsmooth
@@ -80,18 +82,16 @@ def workers(folder):
 
 def graph(folder):
     """Reading a decade would take hours, so the survey of its first day stands in for the whole."""
-    survey, surveying = problem.survey, []
-
-    def first_day(cube, layout, record, scheduler):
-        start = time.perf_counter()
-        found = survey(replace(cube, values=cube.values[:1]), layout, record, scheduler)
-        found.pixels["seen"][:] = 1  # no tile is spared as land
-        surveying.append(time.perf_counter() - start)
-        return found
-
     decade, results = sea(3650, 3600, 7200), []
-    with patch.object(problem, "survey", first_day):
-        took = seconds(lambda: results.append(decade.smooth_tucker.fill())) - surveying[0]
+    source = prepare(decade, Options())
+    (parts,) = replace(source, cube=replace(source.cube, values=source.cube.values[:1])).read()
+
+    def build():
+        problem = pose(prepare(decade, Options()), parts)
+        problem.survey.pixels["seen"][:] = 1  # no tile is spared as land
+        results.extend(products.fill([problem]))
+
+    took = seconds(build)
     keys = list(results[0].data.__dask_graph__())
     tiles = sum(key[0].startswith("solve") for key in keys)
     print(f"the graph of 3650 × 3600 × 7200: {took:.1f} s, {tiles} tiles, {len(keys)} tasks")

@@ -99,7 +99,7 @@ class DatasetAccessor:
         names the variables to fill, where the choice by their attributes is not the one you want.
         """
         dataset, filled = self._dataset, {}
-        sources = datasets.sources_of(without_pint(dataset), variables, Options.of(options))
+        sources = datasets.sources_of(without_pint(dataset), variables, Options.of(options), joint)
         for group in datasets.groups_of(sources, variables is not None, joint):
             arrays = xr.Dataset({array.name: array.variable for array in products.fill(group)})
             for name, array in deliver(arrays, group).items():
@@ -123,7 +123,7 @@ class DatasetAccessor:
         variables pass through unless they lie on the old cells, which a warning then says.
         """
         dataset, named, results = without_pint(self._dataset), variables is not None, {}
-        sources = datasets.sources_of(dataset, variables, Options.of(options))
+        sources = datasets.sources_of(dataset, variables, Options.of(options), joint)
         grid = {dim: dimension for source in sources for dim, dimension in source.grid.items()}
         cells = read_target(target, grid, dataset, how)
         plans = {s.data.name: match(s.data, s.grid, cells, dataset, how) for s in sources}

@@ -6,7 +6,6 @@ from typing import cast
 
 import numpy as np
 import xarray as xr
-from xarray.core.utils import dict_equiv
 
 from xsmooth.field.observations import read_verdict
 from xsmooth.labels.kinds import holds_dates, kind_of
@@ -185,10 +184,10 @@ def _read_alike(files: Sequence[xr.Dataset], name: Hashable) -> list[xr.Variable
             each[0].encoding = {**each[0].encoding, "dtype": np.dtype(float)}
         return each
     readings = [
-        {"dtype": v.dtype, **{key: v.attrs[key] for key in _HOW_TO_READ if key in v.attrs}}
+        xr.Variable((), v.dtype.name, {k: v.attrs[k] for k in _HOW_TO_READ if k in v.attrs})
         for v in each
     ]
-    alike = all(dict_equiv(readings[0], reading) for reading in readings)
+    alike = all(map(readings[0].identical, readings))
     if alike or each[0].dtype.kind not in "iuf" or name in files[0].coords:
         return each
     arrays = (file[name].transpose(*v.dims) for file, v in zip(files, each, strict=True))

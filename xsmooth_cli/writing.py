@@ -45,7 +45,7 @@ def write(groups: Groups, output: Path, first: Path, client: Any, progress: bool
     held += str(groups[ROOT].attrs.get("external_variables", "")).split()
     with replacing(output) as new:
         for group, dataset in groups.items():
-            dataset = without_dangling(dataset, [*REFERENCES, "coordinates"], held)
+            dataset = without_dangling(dataset, [*REFERENCES, "coordinates", "formula_terms"], held)
             dataset = _for_format(storable(dataset, zarr), zarr)
             where: dict[str, Any] = (
                 {"mode": "w"} if group == ROOT else {"mode": "a", "group": group}

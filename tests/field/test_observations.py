@@ -348,3 +348,10 @@ def test_flag_values_outside_the_range_belong_to_a_measurement(truth, gappy):
     result = coded.to_dataset().smooth_tucker.fill().sst
     assert made.rmse(result, truth, ~made.land(truth)) < 0.03
     assert not attrs.keys() & result.attrs.keys()
+
+
+def test_a_joint_fit_with_dask_does_not_follow_later_changes_either(truth, gappy):
+    air = gappy + 3
+    result = xr.Dataset({"sst": gappy.chunk(time=5), "air": air}).smooth_tucker.fill(joint=True)
+    air[:] = 0
+    assert made.rmse(result.air, truth + 3) < 0.03

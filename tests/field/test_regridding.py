@@ -309,3 +309,16 @@ def test_a_duration_is_a_frequency():
     series = ramp(16, "D")
     result = series.smooth_tucker.regrid({"time": np.timedelta64(8, "D")}, "mean")
     made.assert_same(result, series.resample(time="8D").mean(), share=1e-9)
+
+
+@pytest.mark.parametrize("how", ["point", "mean"])
+@pytest.mark.parametrize(("freq", "units"), [("2D", "days"), ("5h", "seconds")])
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_regridded_dataset_is_saved_exactly_and_as_cf_asks(truth, tmp_path, how, freq, units):
+    truth.time.encoding = {"units": "days since 1900-01-01", "dtype": "i4"}
+    result = truth.to_dataset().smooth_tucker.regrid({"time": freq, "lat": [33.0, 35]}, how)
+    result.to_netcdf(tmp_path / "out.nc")
+    xr.testing.assert_equal(xr.load_dataset(tmp_path / "out.nc"), result)
+    raw = xr.load_dataset(tmp_path / "out.nc", decode_cf=False)
+    assert raw.time.units.startswith(f"{units} since 1900-01-01")
+    assert "_FillValue" not in raw.lat.attrs

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from xsmooth.field.options import Options
+from xsmooth.labels.metadata import name_of
 from xsmooth.numerics.arrays import UNBOUNDED, Range
 from xsmooth.numerics.distribution import Distribution
 from xsmooth.numerics.scales import SCALES, Circle, Logarithm, Scale
@@ -35,7 +36,7 @@ def scale_of(data: xr.DataArray, options: Options) -> Scale:
     turn = 2 * np.pi if _units(data).startswith("rad") else 360.0
     if bounds != UNBOUNDED and not np.isclose(high - low, turn):
         raise ValueError(
-            f"{data.name or 'the array'} is a direction, and a circle has no ends: bounds can only "
+            f"{name_of(data)} is a direction, and a circle has no ends: bounds can only "
             f"say where its turn starts, but are {bounds}. Bound its two components instead."
         )
     return Circle((0.0, turn) if bounds == UNBOUNDED else (low, low + turn))
@@ -93,7 +94,7 @@ def _allowed(data: xr.DataArray, used: Distribution) -> Range:
 def _require_angular_units(data: xr.DataArray, used: Distribution) -> None:
     if not _units(data) and 0 < max(-used.low, used.high) <= np.float32(2 * np.pi):
         raise ValueError(
-            f"the directions of {data.name or 'the array'} have no units, and could be radians. "
+            f"the directions of {name_of(data)} have no units, and could be radians. "
             "Set `attrs['units']` to 'radian' or to 'degree'."
         )
 

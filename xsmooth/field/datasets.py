@@ -9,23 +9,26 @@ from xsmooth.errors import warn
 from xsmooth.field.options import Options
 from xsmooth.field.problem import Problem, pose
 from xsmooth.field.source import Source, prepare
+from xsmooth.labels.encoding import for_cells
 from xsmooth.labels.metadata import on_new_grid
 from xsmooth.labels.references import named_by, without_dangling
 from xsmooth.labels.targets import Plan
 from xsmooth.labels.variables import may_hold_classes, nothing_gridded, select
 from xsmooth.numerics.arrays import Array
-from xsmooth.numerics.distribution import EMPTY
+from xsmooth.numerics.distribution import total
 from xsmooth.tiling.survey import distributions
 
 
 def sources_of(
-    dataset: xr.Dataset, variables: Iterable[Hashable] | None, options: Options
+    dataset: xr.Dataset, variables: Iterable[Hashable] | None, options: Options, joint: bool = False
 ) -> list[Source]:
     """The variables that are named, or else those whose attributes do not rule them out."""
     given = {"mask": options.mask, "weights": options.weights}
     given |= {key: dataset[v] for key, v in given.items() if isinstance(v, str) and v in dataset}
     options = replace(options, **given)
-    arrays = (dataset[name] for name in select(dataset, variables, skip=given.values()))
+    arrays = [dataset[name] for name in select(dataset, variables, skip=given.values())]
+    if joint and any(array.chunks for array in arrays):  # all is lazy then, so all needs a copy
+        arrays = [array if array.chunks else array.chunk() for array in arrays]
     return [prepare(_with_mapping(array, dataset), options) for array in arrays]
 
 
@@ -35,7 +38,7 @@ def measurements(sources: Sequence[Source], named: bool) -> Iterator[tuple[Sourc
     for source in sources:
         (parts,) = source.read()
         guessed = not named and may_hold_classes(source.data)
-        if guessed and sum(distributions(parts).values(), EMPTY).has_few_levels:
+        if guessed and total(distributions(parts).values()).has_few_levels:
             classes.append(source.data.name)
         else:
             yield source, parts
@@ -79,11 +82,16 @@ def regridded(
     }
     result = rest.assign_coords(coords).assign({n: array.variable for n, array in results.items()})
     for dim, request in requests.items():
+        name, own = request.name, dataset[dim]
         if request.bounds is not None:
-            old = named_by(dataset[dim], "bounds") if dim in dataset.variables else []
-            result = _with_bounds(
-                result.drop_vars(old, errors="ignore"), request.name, request.bounds, request.labels
-            )
+            held = next(iter(named_by(request.labels, "bounds")), f"{name}_bnds")
+            result = result.drop_vars(named_by(own, "bounds"), errors="ignore")
+            result[held] = request.bounds.dims, request.bounds.data
+            result.variables[name].attrs["bounds"] = held
+        if request.bounds is not None or not request.unchanged:
+            cells = [result.variables[n] for n in (name, *named_by(result[name], "bounds"))]
+            for variable in cells:
+                variable.encoding = for_cells(cells, own.encoding)
     return without_dangling(result, ["bounds", "climatology"])
 
 
@@ -102,11 +110,3 @@ def warn_of_lost(dataset: xr.Dataset, result: xr.Dataset, options: Options) -> N
 def _with_mapping(array: xr.DataArray, dataset: xr.Dataset) -> xr.DataArray:
     names = (name for name in named_by(array, "grid_mapping") if name in dataset.data_vars)
     return array.assign_coords({n: dataset.variables[n] for n in names if not dataset[n].ndim})
-
-
-def _with_bounds(
-    dataset: xr.Dataset, name: Hashable, bounds: xr.Variable, labels: xr.Variable
-) -> xr.Dataset:
-    held = next(iter(named_by(labels, "bounds")), f"{name}_bnds")
-    dataset = dataset.assign({held: (bounds.dims, bounds.data)})
-    return dataset.assign_coords({name: dataset[name].assign_attrs(bounds=held).variable})

@@ -9,6 +9,7 @@ from xsmooth.field.checks import check
 from xsmooth.field.observations import Verdict, judge
 from xsmooth.field.source import Source
 from xsmooth.labels.grid import is_map
+from xsmooth.labels.metadata import name_of
 from xsmooth.numerics.arrays import Array, Range
 from xsmooth.tiling.survey import Survey, distributions, join
 
@@ -58,7 +59,7 @@ def pose(source: Source, parts: Array | None = None, verdict: Verdict | None = N
     verdict = verdict or judge(strata, data, options.limits)
     found = join(parts, verdict.observed(strata), verdict.flags(strata), source.layout, record)
     single_map = is_map(grid) and not record
-    check(found, source.cube.scale, options, data.name or "the array", single_map)
+    check(found, source.cube.scale, options, name_of(data), single_map)
 
     if source.mask is None:
         pixels = _pixels_to_fill(found, options.mask is not None or single_map)

@@ -34,6 +34,7 @@ def regrid(field: Contents, plan: Plan) -> xr.DataArray:
         coords[request.name] = query_coordinate(own, labels)
         if request.unchanged and labels.attrs.get("units") == own.attrs.get("units"):
             coords[request.name].attrs = own.attrs  # which name bounds that still hold
+            coords[request.name].encoding = own.encoding
     averaged = [request.name for request in plan.moving.values() if plan.how == "mean"]
     methods = cell_methods.regridded(source, {dim: r.name for dim, r in requests}, averaged)
     return result.assign_coords(coords).assign_attrs(methods)

@@ -17,6 +17,7 @@ from xsmooth.field.variables import as_blocks, compute_beside
 from xsmooth.labels.companions import companion
 from xsmooth.labels.dimension import distance
 from xsmooth.labels.grid import Grid, by_dim, read_grid, record_dims, require_dims
+from xsmooth.labels.metadata import name_of
 from xsmooth.labels.values import as_floats
 from xsmooth.labels.variables import require_measurement
 from xsmooth.numerics.basis import check_basis
@@ -52,7 +53,7 @@ class Source:
     def read(self, *more: da.Array) -> tuple[Any, ...]:
         """One pass over the data, which gives the parts of the survey, and computes `more` too."""
         parts = survey(self.cube, stratifier_of(self.data), self.record, self.layout)
-        with progress_bar(self.options.progress, f"survey {self.data.name or 'the array'}"):
+        with progress_bar(self.options.progress, f"survey {name_of(self.data)}"):
             return compute_beside(self.data, parts, *more)
 
 

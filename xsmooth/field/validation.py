@@ -21,7 +21,7 @@ from xsmooth.field.variables import along_dims, as_blocks, in_tiles
 from xsmooth.labels.dimension import Dimension, values_of
 from xsmooth.labels.grid import lead_dim
 from xsmooth.labels.kinds import holds_dates
-from xsmooth.labels.metadata import units_of
+from xsmooth.labels.metadata import name_of, units_of
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.interpolation import bridge
 from xsmooth.numerics.scales import Scale
@@ -52,8 +52,7 @@ def cross_validate(source: Source, hide: Any, parts: Array) -> xr.Dataset:
     problem = pose(training, parts, verdict)
     if isinstance(hide, str) and hide == "clouds" and not problem.has_gaps:
         raise ValueError(
-            f"{data.name or 'the data'} has no gaps to borrow. "
-            "Pass hide='scenes', or the cells to hide."
+            f"{name_of(data)} has no gaps to borrow. Pass hide='scenes', or the cells to hide."
         )
     (field,) = fitting.fit([problem])
 

@@ -58,6 +58,11 @@ def with_history(attrs: Mapping[Hashable, Any], action: str) -> dict[Hashable, A
     return {**attrs, "history": "\n".join(str(line) for line in lines if line is not None)}
 
 
+def name_of(array: xr.DataArray) -> str:
+    """For a message."""
+    return str(array.name or "the array")
+
+
 def units_of(array: xr.DataArray) -> dict[str, Any]:
     return {"units": array.attrs["units"]} if "units" in array.attrs else {}
 

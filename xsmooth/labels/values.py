@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from xsmooth.labels.metadata import name_of
 from xsmooth.labels.quantities import without_pint
 from xsmooth.labels.ranges import declared_ranges, packing_of
 from xsmooth.numerics.arrays import Array
@@ -21,7 +22,7 @@ def as_floats(array: xr.DataArray) -> xr.DataArray:
     array = without_pint(array)
     if array.dtype.kind not in "iuf":
         raise TypeError(
-            f"only real numbers can be filled, but {array.name or 'the array'} has dtype "
+            f"only real numbers can be filled, but {name_of(array)} has dtype "
             f"{array.dtype}. Convert it, for example with `.astype(float)`."
         )
     stored, array = packing_of(array).dtype, decode(array)

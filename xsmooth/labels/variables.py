@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from xsmooth.labels.kinds import HORIZONTAL, kind_of, kinds
+from xsmooth.labels.metadata import name_of
 from xsmooth.labels.ranges import packing_of, stated_range
 from xsmooth.labels.references import REFERENCES, named_by
 from xsmooth.numerics.arrays import is_within
@@ -42,7 +43,7 @@ def nothing_gridded(names: Iterable[Hashable]) -> ValueError:
 def require_measurement(array: xr.DataArray) -> None:
     if _holds_flags(array):
         raise ValueError(
-            f"{array.name or 'the array'} holds classes or flags, by its `flag_values` or "
+            f"{name_of(array)} holds classes or flags, by its `flag_values` or "
             "`flag_masks`, and a fill would invent others between them. If these only mark cells "
             "of a measurement, give it a `valid_range` that leaves them out."
         )

@@ -1,5 +1,6 @@
 """A summary of many values that can be added up block by block, in any order."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -49,7 +50,7 @@ class Tail(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Distribution:
     count: int
-    total: float
+    sum: float
     lowest: Array  # ascending
     highest: Array  # ascending
     levels: Array  # the distinct values, ascending. Beyond `FEW`, only one more is kept
@@ -63,15 +64,16 @@ class Distribution:
             edges.append(int(ranked.searchsorted(ranked[edges[-1]], "right")))
         kept = ranked[:LONGEST_TAIL], ranked[-LONGEST_TAIL:], ranked[edges[:-1]]
         lowest, highest, levels = (part.astype(float) for part in kept)
-        total = float(ranked.sum(dtype=float))
-        return cls(len(ranked), total, lowest, highest, levels, np.diff(edges))
+        return cls(
+            len(ranked), float(ranked.sum(dtype=float)), lowest, highest, levels, np.diff(edges)
+        )
 
     def __add__(self, other: Self) -> "Distribution":
         levels, which = np.unique(np.r_[self.levels, other.levels], return_inverse=True)
         frequencies = np.bincount(which, np.r_[self.frequencies, other.frequencies]).astype(int)
         return Distribution(
             self.count + other.count,
-            self.total + other.total,
+            self.sum + other.sum,
             np.sort(np.r_[self.lowest, other.lowest])[:LONGEST_TAIL],
             np.sort(np.r_[self.highest, other.highest])[-LONGEST_TAIL:],
             levels[: FEW + 1],
@@ -88,7 +90,7 @@ class Distribution:
 
     @property
     def mean(self) -> float:
-        return self.total / max(self.count, 1)
+        return self.sum / max(self.count, 1)
 
     @property
     def has_few_levels(self) -> bool:
@@ -110,3 +112,7 @@ class Distribution:
 
 
 EMPTY = Distribution.of(np.empty(0))
+
+
+def total(parts: Iterable[Distribution]) -> Distribution:
+    return sum(parts, EMPTY)

@@ -5,17 +5,21 @@ between two cuts, such as the ends of a declared valid range.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from xsmooth.numerics.arrays import Array, Range, is_within
+from xsmooth.numerics.distribution import Distribution
 
 HUGE = (9.99e19, 9.99e28)  # markers start at 1e20, but columns of molecules reach 1e25
+MOST_HUGE_MARKERS = 4  # more distinct values than this are data, however large
 LIMITS = {-(2**15), 1 - 2**15, 2**15 - 1, 2**16 - 1, -(2**31), 1 - 2**31, 2**31 - 1, 2**32 - 1}
 LIMITS |= {-(2**63), 2**63, 2**64}
 BYTE_LIMITS = {-128, -127, 127, 255}
+
+Strata = Mapping[Range, Distribution]
 
 
 class Packing(NamedTuple):
@@ -79,10 +83,15 @@ class Stratifier(NamedTuple):
         return zip(cuts[:-1].tolist(), np.nextafter(cuts[1:], -np.inf).tolist(), strict=True)
 
 
-def is_suspect(stratum: Range) -> bool:
-    """Whether it holds values that are customary as markers."""
+def is_lone(stratum: Range, found: Distribution) -> bool:
+    """Whether it holds only a value or so, of those that are customary as markers."""
     low, high = stratum
-    return low == high or low >= HUGE[0] or high <= -HUGE[0]
+    is_huge = low >= HUGE[0] or high <= -HUGE[0]
+    return low == high or (is_huge and len(found.levels) <= MOST_HUGE_MARKERS)
+
+
+def lies_in(ends: Range, stratum: Range) -> bool:
+    return ends[0] <= stratum[0] and stratum[1] <= ends[1]
 
 
 def _is_nines(value: float) -> bool:

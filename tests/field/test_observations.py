@@ -342,6 +342,14 @@ def test_flags_pass_through_a_dataset_and_are_refused_alone(gappy, attrs):
         dataset.kind.smooth_tucker.fill()
 
 
+@pytest.mark.parametrize(
+    "name", ["region", "area_type", "land_cover_lccs", "sea_ice_classification"]
+)
+def test_classes_pass_through_by_their_standard_name(gappy, name):
+    dataset = xr.Dataset({"sst": gappy, "kind": classes(gappy, _FillValue=0, standard_name=name)})
+    xr.testing.assert_identical(dataset.smooth_tucker.fill().kind, dataset.kind)
+
+
 def test_flag_values_outside_the_range_belong_to_a_measurement(truth, gappy):
     attrs = {"flag_values": [254], "flag_meanings": "land", "valid_range": [0, 100]}
     coded = gappy.where(~made.land(truth), 254).assign_attrs(attrs)

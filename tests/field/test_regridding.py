@@ -176,6 +176,20 @@ def test_units_that_do_not_convert_are_refused_by_name(own, asked, message):
         line.smooth_tucker.regrid({"s": ("s", [2.0, 3.0], asked)})
 
 
+def test_of_two_grid_mappings_that_of_the_axes_counts_and_stays():
+    rows = np.arange(0.5, 60)
+    values = xr.DataArray(np.tile(rows[:, None], 4), {"y": rows, "x": np.arange(4.0)})
+    source = values.assign_attrs(grid_mapping="wgs: lat lon pole: x y").assign_coords(
+        lat=values,
+        lon=values,
+        wgs=((), 0, {"grid_mapping_name": "latitude_longitude"}),
+        pole=((), 0, {"grid_mapping_name": "rotated_latitude_longitude"}),
+    )
+    result = source.smooth_tucker.regrid(cells("y", [30], [0], [60]), "mean")
+    np.testing.assert_allclose(result, np.average(rows, weights=np.cos(np.radians(rows))))
+    assert result.grid_mapping == "pole: x y"
+
+
 def test_another_projection_is_never_matched_as_bare_numbers(truth):
     def zone(meridian):
         crs = {

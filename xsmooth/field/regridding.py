@@ -12,6 +12,7 @@ from xsmooth.field.filling import on_source_grid
 from xsmooth.field.variables import along_dims, elementwise
 from xsmooth.labels import cell_methods
 from xsmooth.labels.metadata import describe, on_new_grid, query_coordinate
+from xsmooth.labels.references import with_mappings_left
 from xsmooth.labels.targets import Plan
 from xsmooth.numerics.arrays import Array, ratio
 
@@ -36,8 +37,9 @@ def regrid(field: Contents, plan: Plan) -> xr.DataArray:
             coords[request.name].attrs = own.attrs  # which name bounds that still hold
             coords[request.name].encoding = own.encoding
     averaged = [request.name for request in plan.moving.values() if plan.how == "mean"]
-    methods = cell_methods.regridded(source, {dim: r.name for dim, r in requests}, averaged)
-    return result.assign_coords(coords).assign_attrs(methods)
+    names = {dim: request.name for dim, request in requests}
+    methods = cell_methods.regridded(source, names, averaged)
+    return with_mappings_left(result.assign_coords(coords).assign_attrs(methods), names)
 
 
 def _points(plan: Plan) -> queries.Targets:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xsmooth.labels.references import named_by
+from xsmooth.labels.references import mappings_named_by
 
 _WKT = ("crs_wkt", "spatial_ref")
 _PARAMETER = re.compile(
@@ -16,10 +16,13 @@ _PARAMETER = re.compile(
 
 
 def mapping_of(labelled: xr.DataArray | xr.Dataset) -> Mapping[Hashable, Any]:
-    """The attributes of the grid mapping, if it is at hand."""
+    """The attributes of the grid mapping, if it is at hand. Of several, that of the dimensions."""
     held = labelled.variables if isinstance(labelled, xr.Dataset) else labelled.coords.variables
     users = held.values() if isinstance(labelled, xr.Dataset) else [labelled.variable]
-    names: list[Hashable] = [name for user in users for name in named_by(user, "grid_mapping")]
+    named = {name: axes for user in users for name, axes in mappings_named_by(user).items()}
+    names: list[Hashable] = [
+        *sorted(named, key=lambda name: not {*named[name]} <= {*labelled.dims})
+    ]
     names += [name for name, v in held.items() if {"grid_mapping_name", *_WKT} & v.attrs.keys()]
     return next((held[name].attrs for name in names if name in held), {})
 

@@ -1,6 +1,6 @@
 """The attributes by which one CF variable names others."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 
 import xarray as xr
 
@@ -9,11 +9,33 @@ REFERENCES = ("bounds", "climatology", "grid_mapping", "ancillary_variables", "c
 
 def named_by(variable: xr.Variable | xr.DataArray, key: str) -> list[str]:
     """The variables that an attribute names, whether or not xarray has moved it to the encoding."""
-    words = str(variable.attrs.get(key) or variable.encoding.get(key) or "").split()
-    labels = [word.removesuffix(":") for word in words if word.endswith(":")]
-    if key == "grid_mapping" and labels:  # "crs: x y" names a mapping and the axes that it serves
-        return labels
-    return [word for word in words if not word.endswith(":")]
+    if key == "grid_mapping":
+        return list(mappings_named_by(variable))
+    return [word for word in _words(variable, key) if not word.endswith(":")]
+
+
+def mappings_named_by(variable: xr.Variable | xr.DataArray) -> dict[str, list[str]]:
+    """Each grid mapping with its coordinates, as in "crs: x y". The short form names none."""
+    mappings: dict[str, list[str]] = {}
+    for word in _words(variable, "grid_mapping"):
+        if word.endswith(":") or not mappings:
+            coordinates = mappings.setdefault(word.removesuffix(":"), [])
+        else:
+            coordinates.append(word)
+    return mappings
+
+
+def with_mappings_left(array: xr.DataArray, renamed: Mapping[Hashable, Hashable]) -> xr.DataArray:
+    """Keep a `grid_mapping` in the long form to the coordinates that a new grid still has."""
+    named = mappings_named_by(array)
+    if not any(named.values()):
+        return array
+    new = {name: [str(renamed.get(c, c)) for c in coords] for name, coords in named.items()}
+    left = (f"{name}: {' '.join(cs)}" for name, cs in new.items() if {*cs} <= {*array.coords})
+    array = array.copy(deep=False)
+    holder = array.attrs if "grid_mapping" in array.attrs else array.encoding
+    holder["grid_mapping"] = " ".join(left) or next(iter(named))
+    return array
 
 
 def bounds_of(dataset: xr.Dataset, name: Hashable) -> xr.Variable | None:
@@ -48,3 +70,7 @@ def without_dangling(
                 if kept and key in ("ancillary_variables", "coordinates"):
                     variable.attrs[key] = " ".join(kept)
     return dataset
+
+
+def _words(variable: xr.Variable | xr.DataArray, key: str) -> list[str]:
+    return str(variable.attrs.get(key) or variable.encoding.get(key) or "").split()

@@ -15,7 +15,9 @@ from xsmooth.numerics.arrays import is_within
 _BOOKKEEPING_NAME = re.compile(
     r"(^|_)(flags?|masks?|quality|qual|qa|qc|counts?|nobs|num|bnds|bounds)(_|$)", re.IGNORECASE
 )
-_BOOKKEEPING_STANDARD_NAME = re.compile(r"_flag$|number_of_observations$|_binary_mask$")
+_BOOKKEEPING_STANDARD_NAME = re.compile(
+    r"(_flag|number_of_observations|_binary_mask|_classification|_type|^region)$|^land_cover"
+)
 _NO_UNITS = ("", "1", "n/a", "none", "-", "unitless", "dimensionless", "class")
 
 

@@ -69,6 +69,8 @@ class Distribution:
         )
 
     def __add__(self, other: Self) -> "Distribution":
+        if not (self.count and other.count):
+            return self if self.count else other
         levels, which = np.unique(np.r_[self.levels, other.levels], return_inverse=True)
         frequencies = np.bincount(which, np.r_[self.frequencies, other.frequencies]).astype(int)
         return Distribution(

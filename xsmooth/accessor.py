@@ -13,8 +13,9 @@ from xsmooth.field.products import deliver
 from xsmooth.field.smooth_field import SmoothField
 from xsmooth.field.source import Source, prepare
 from xsmooth.labels.metadata import with_history
+from xsmooth.labels.plans import match, plan_for
 from xsmooth.labels.quantities import as_given, without_pint
-from xsmooth.labels.targets import How, Target, match, read_target
+from xsmooth.labels.targets import How, Target, read_target
 
 
 @xr.register_dataarray_accessor("smooth_tucker")
@@ -54,9 +55,8 @@ class DataArrayAccessor:
         It goes through the observations, so data with no gaps needs no fit. With `smooth` or
         `noise`, the smooth field is regridded instead.
         """
-        source, nothing = self._source(options), xr.Dataset()
-        cells = read_target(target, source.grid, nothing, how)
-        plan = match(source.data, source.grid, cells, nothing, how)
+        source = self._source(options)
+        plan = plan_for(source.data, source.grid, target, how)
         return as_given(products.regrid([pose(source)], [plan])[0], self._array)
 
     def reconstruct(self, **options: Any) -> xr.Dataset:

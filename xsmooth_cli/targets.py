@@ -14,7 +14,6 @@ from xsmooth.labels.kinds import HORIZONTAL, holds_dates, kind_of
 from xsmooth.labels.mappings import mapping_of
 from xsmooth.labels.references import bounds_of, named_by
 from xsmooth.labels.targets import MAPPING, How, read_target
-from xsmooth.tiling.memory import require_memory
 
 
 def horizontal(like: xr.Dataset) -> xr.Dataset:
@@ -62,13 +61,10 @@ def _even(source: Dimension, dataset: xr.Dataset, given: Any) -> xr.Dataset:
             f"--step {dim} must be positive and no longer than the data, but is {given}."
         )
     count = int(np.ceil((end - start) / step - 0.5))
-    require_memory(
-        periods.BYTES_PER_PERIOD * count, f"A target of {count:,} steps", "Give a longer step."
-    )
+    periods.require_steps(count, "step")
     halves = start + step / 2 * np.arange(2 * count + 1)
     if source.kind == "latitude":
         halves = halves.clip(-90, 90)
     elif source.values.dtype.kind == "m":
         halves = source.values.min() + pd.to_timedelta(halves, "D").round("s")
-    held, bounds = f"{dim}_{cells.ENDS}", cells.between(pd.Index(halves[::2]), (dim,))
-    return xr.Dataset({held: bounds}, {dim: (dim, halves[1::2], {"bounds": held})})
+    return cells.consecutive(dim, halves[1::2], pd.Index(halves[::2]))

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from xsmooth.field.options import Options
-from xsmooth.labels.metadata import name_of
+from xsmooth.labels.metadata import name_of, text_of
 from xsmooth.numerics.arrays import UNBOUNDED, Range
 from xsmooth.numerics.distribution import Distribution
 from xsmooth.numerics.scales import SCALES, Circle, Logarithm, Scale
@@ -26,14 +26,14 @@ _LIMITS = (  # of a quantity, by its standard name and its units
 
 def scale_of(data: xr.DataArray, options: Options) -> Scale:
     """As far as it is known before the values are seen."""
-    is_direction = _DIRECTION.fullmatch(_standard_name(data))
+    is_direction = _DIRECTION.fullmatch(text_of(data, "standard_name"))
     scale = SCALES[options.transform or ("angle" if is_direction else None)]
     low, high = bounds = options.limits
     if scale is Logarithm and high <= 0:
         raise ValueError(f"transform='log' needs a positive upper bound, but it is {high}.")
     if scale is not Circle:
         return scale(bounds)
-    turn = 2 * np.pi if _units(data).startswith("rad") else 360.0
+    turn = 2 * np.pi if text_of(data, "units").startswith("rad") else 360.0
     if bounds != UNBOUNDED and not np.isclose(high - low, turn):
         raise ValueError(
             f"{name_of(data)} is a direction, and a circle has no ends: bounds can only "
@@ -84,24 +84,17 @@ def is_skewed(used: Distribution) -> bool:
 
 def _allowed(data: xr.DataArray, used: Distribution) -> Range:
     """What the quantity allows, such as at most 100%, unless an observation shows otherwise."""
-    for name, units, (low, high) in _LIMITS:
-        known = re.fullmatch(name, _standard_name(data)) and re.fullmatch(units, _units(data))
+    name, units = text_of(data, "standard_name"), text_of(data, "units")
+    for names, spellings, (low, high) in _LIMITS:
+        known = re.fullmatch(names, name) and re.fullmatch(spellings, units)
         if known and low <= used.low and used.high <= high:
             return low, high
     return UNBOUNDED
 
 
 def _require_angular_units(data: xr.DataArray, used: Distribution) -> None:
-    if not _units(data) and 0 < max(-used.low, used.high) <= np.float32(2 * np.pi):
+    if not text_of(data, "units") and 0 < max(-used.low, used.high) <= np.float32(2 * np.pi):
         raise ValueError(
             f"the directions of {name_of(data)} have no units, and could be radians. "
             "Set `attrs['units']` to 'radian' or to 'degree'."
         )
-
-
-def _standard_name(data: xr.DataArray) -> str:
-    return str(data.attrs.get("standard_name", "")).strip()
-
-
-def _units(data: xr.DataArray) -> str:
-    return str(data.attrs.get("units", "")).strip().lower()

@@ -11,8 +11,8 @@ from xsmooth.field.problem import Problem, pose
 from xsmooth.field.source import Source, prepare
 from xsmooth.labels.encoding import for_cells
 from xsmooth.labels.metadata import on_new_grid
+from xsmooth.labels.plans import Plan
 from xsmooth.labels.references import named_by, without_dangling
-from xsmooth.labels.targets import Plan
 from xsmooth.labels.variables import may_hold_classes, nothing_gridded, select
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.distribution import total

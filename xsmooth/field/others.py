@@ -13,7 +13,7 @@ from xsmooth.field.variables import along_dims
 from xsmooth.labels.dimension import Dimension
 from xsmooth.labels.grid import check_projection
 from xsmooth.labels.kinds import holds_dates
-from xsmooth.labels.targets import require_overlap
+from xsmooth.labels.plans import require_overlap
 from xsmooth.labels.units import are_same
 from xsmooth.labels.values import as_floats
 from xsmooth.labels.variables import require_measurement

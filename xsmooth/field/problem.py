@@ -36,11 +36,6 @@ class Problem(Source):
         return self.has_gaps or self.options.robust
 
     @property
-    def has_land(self) -> bool:
-        """Whether any cell lies outside the domain, or is left without a value."""
-        return self.needs_solve or self.survey.used.count < self.data.size
-
-    @property
     def has_repeats(self) -> bool:
         return any(len(d.axis) < len(d.axis.points) for d in self.grid.values())
 

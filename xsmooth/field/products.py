@@ -16,7 +16,7 @@ from xsmooth.field.source import Source
 from xsmooth.field.variables import along_dims, elementwise, in_memory
 from xsmooth.labels.grid import Grid
 from xsmooth.labels.metadata import Labelled
-from xsmooth.labels.targets import Plan
+from xsmooth.labels.plans import Plan
 from xsmooth.numerics.arrays import Array, float_type, ratio
 from xsmooth.numerics.interpolation import REACH, fading
 from xsmooth.numerics.scales import Scale
@@ -84,7 +84,7 @@ def _through_observations(problem: Problem, field: Contents, plan: Plan) -> Cont
         elif problem.needs_solve and len(problem.layout.fitted) == len(grid):
             parts = values, field.components[k]
             values = filling.combine(_or_else, parts, data, dtype).variable
-        elif problem.has_land:
+        elif problem.survey.used.count < data.size:
             values = _under_land(values, mask, {dim: grid[dim] for dim in between})
         components.append(values)
     problem = replace(problem, cube=replace(problem.cube, scale=scale))

@@ -12,8 +12,8 @@ from xsmooth.field.filling import on_source_grid
 from xsmooth.field.variables import along_dims, elementwise
 from xsmooth.labels import cell_methods
 from xsmooth.labels.metadata import describe, on_new_grid, query_coordinate
+from xsmooth.labels.plans import Plan
 from xsmooth.labels.references import with_mappings_left
-from xsmooth.labels.targets import Plan
 from xsmooth.numerics.arrays import Array, ratio
 
 

@@ -14,8 +14,9 @@ from xsmooth.field.progress import progress_bar
 from xsmooth.field.variables import along_dims, elementwise
 from xsmooth.labels.grid import require_dims
 from xsmooth.labels.metadata import derived_attrs
+from xsmooth.labels.plans import plan_for
 from xsmooth.labels.quantities import as_given
-from xsmooth.labels.targets import How, Target, match, read_target
+from xsmooth.labels.targets import How, Target
 from xsmooth.labels.units import quotient
 from xsmooth.numerics.interpolation import slope
 from xsmooth.tiling.memory import require_memory
@@ -76,9 +77,8 @@ class SmoothField:
         for the periods that `resample` labels so, and other cells end halfway between the labels.
         A frequency, as in ``{"time": "8D"}``, is a target too.
         """
-        field, nothing = self._contents, xr.Dataset()
-        cells = read_target(target, field.grid, nothing, how)
-        return regridding.regrid(field, match(field.values, field.grid, cells, nothing, how))
+        field = self._contents
+        return regridding.regrid(field, plan_for(field.values, field.grid, target, how))
 
     def differentiate(self, dim: Hashable) -> "SmoothField":
         """The derivative along `dim`: per day on times, and else per unit of the coordinate."""

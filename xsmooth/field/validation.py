@@ -18,7 +18,7 @@ from xsmooth.field.problem import pose
 from xsmooth.field.reconstruction import Z_95
 from xsmooth.field.source import Source
 from xsmooth.field.variables import along_dims, as_blocks, in_tiles
-from xsmooth.labels.dimension import Dimension, values_of
+from xsmooth.labels.dimension import Dimension
 from xsmooth.labels.grid import lead_dim
 from xsmooth.labels.kinds import holds_dates
 from xsmooth.labels.metadata import name_of, units_of
@@ -78,7 +78,7 @@ def cross_validate(source: Source, hide: Any, parts: Array) -> xr.Dataset:
 
 def _seasons(dimension: Dimension) -> Array:
     """A number for each step: of its calendar month if the record spans two years, or else 0."""
-    labels = xr.DataArray(values_of(dimension.labels))
+    labels = xr.DataArray(dimension.values)
     seasonal = holds_dates(dimension.labels) and np.ptp(dimension.axis.nodes) >= TWO_YEARS
     return np.unique(labels.dt.month if seasonal else np.zeros(labels.size), return_inverse=True)[1]
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from xsmooth.labels import periods
-from xsmooth.labels.dimension import CIRCLE, Dimension
+from xsmooth.labels.dimension import CIRCLE, Dimension, values_of
 from xsmooth.labels.kinds import Kind, holds_dates
 from xsmooth.numerics.arrays import Array, ratio
 from xsmooth.numerics.interpolation import overlap
@@ -26,15 +27,14 @@ def period_bounds(labels: xr.Variable, name: str, way_out: str) -> xr.Variable |
     frequency = None if pd.isna(index).any() else periods.frequency_of(ascending, name, way_out)
     if frequency is None:
         return None
-    return between(periods.edges_of(ascending, frequency), labels.dims)[
-        ascending.get_indexer(index)
-    ]
+    bounds = _between(periods.edges_of(ascending, frequency), labels.dims[0])
+    return bounds[ascending.get_indexer(index)]
 
 
-def between(edges: pd.Index, dims: tuple[Hashable, ...]) -> xr.Variable:
-    """The bounds of consecutive cells. Dates in a time zone come in UTC."""
-    values = (edges.tz_convert(None) if getattr(edges, "tz", None) else edges).to_numpy()
-    return xr.Variable([*dims, ENDS], np.stack([values[:-1], values[1:]], axis=-1))
+def consecutive(name: Hashable, labels: Any, edges: pd.Index) -> xr.Dataset:
+    """A target of cells that follow each other."""
+    held = f"{name}_{ENDS}"
+    return xr.Dataset({held: _between(edges, name)}, {name: (name, labels, {"bounds": held})})
 
 
 def halfway_bounds(labels: xr.Variable, kind: Kind) -> xr.Variable:
@@ -68,6 +68,11 @@ def shares(
     lower, upper = source.locate(labels) + _reach(source, labels, source.parse(bounds))
     sizes = overlap(axis, cells, lower, upper, _area_south_of if on_sphere else np.asarray)
     return Stencil(sizes.index, ratio(sizes.weights, sizes.weights.sum(axis=0), np.nan))
+
+
+def _between(edges: pd.Index, dim: Hashable) -> xr.Variable:
+    values = values_of(xr.Variable([dim], edges))
+    return xr.Variable([dim, ENDS], np.stack([values[:-1], values[1:]], axis=-1))
 
 
 def _reach(source: Dimension, labels: xr.Variable, bounds: xr.Variable) -> Array:

@@ -63,6 +63,11 @@ def name_of(array: xr.DataArray) -> str:
     return str(array.name or "the array")
 
 
+def text_of(array: xr.DataArray, key: str) -> str:
+    """An attribute to compare with known words, which CF does whatever their case."""
+    return str(array.attrs.get(key, "")).strip().lower()
+
+
 def units_of(array: xr.DataArray) -> dict[str, Any]:
     return {"units": array.attrs["units"]} if "units" in array.attrs else {}
 

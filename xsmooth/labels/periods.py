@@ -12,7 +12,7 @@ import xarray as xr
 from xsmooth.tiling.memory import require_memory
 
 DAY = timedelta(days=1)
-BYTES_PER_PERIOD = 400  # of its dates and its stencils
+BYTES_PER_STEP = 400  # of its dates and its stencils
 
 
 def is_frequency(given: Any) -> bool:
@@ -33,12 +33,16 @@ def labels_of(frequency: Any, first: Any, last: Any) -> pd.Index:
         ) from error
     if next_one <= one:
         raise ValueError(f"a frequency must be positive, but is {frequency!r}.")
-    count = int((last - first) / (next_one - one))
-    require_memory(
-        BYTES_PER_PERIOD * count, f"A target of {count:,} steps", "Give a longer frequency."
-    )
+    require_steps(int((last - first) / (next_one - one)), "frequency")
     ends = xr.DataArray(np.zeros(2), {"time": pd.Index([first, last])}, "time")
     return ends.resample(time=frequency).count().get_index("time")
+
+
+def require_steps(count: int, spacing: str) -> None:
+    """Refuse a target that is too long even to be made."""
+    require_memory(
+        BYTES_PER_STEP * count, f"A target of {count:,} steps", f"Give a longer {spacing}."
+    )
 
 
 def edges_of(labels: pd.Index, frequency: Any) -> pd.Index:

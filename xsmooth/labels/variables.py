@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from xsmooth.labels.kinds import HORIZONTAL, kind_of, kinds
-from xsmooth.labels.metadata import name_of
+from xsmooth.labels.metadata import name_of, text_of
 from xsmooth.labels.ranges import packing_of, stated_range
 from xsmooth.labels.references import REFERENCES, named_by
 from xsmooth.numerics.arrays import is_within
@@ -54,7 +54,7 @@ def require_measurement(array: xr.DataArray) -> None:
 def may_hold_classes(data: xr.DataArray) -> bool:
     """Whether a decoded array was plain integers, and says nothing of what they measure."""
     packing = packing_of(data)
-    named = data.attrs.get("standard_name") or _units(data) not in _NO_UNITS
+    named = data.attrs.get("standard_name") or text_of(data, "units") not in _NO_UNITS
     return packing.dtype.kind in "iu" and not packing.is_scaled and not named
 
 
@@ -79,15 +79,15 @@ def gridded(dataset: xr.Dataset, skip: Iterable[Hashable] = ()) -> list[Hashable
 
 
 def _is_measurement(array: xr.DataArray) -> bool:
-    standard_name = str(array.attrs.get("standard_name", ""))
-    if array.dtype.kind not in "iuf" or _units(array) in ("count", "counts") or _holds_flags(array):
+    standard_name, units = text_of(array, "standard_name"), text_of(array, "units")
+    if array.dtype.kind not in "iuf" or units in ("count", "counts") or _holds_flags(array):
         return False
     kind = kind_of(array.name, xr.Variable((), 0, array.attrs))
-    if kind in ("latitude", "longitude") or " since " in _units(array):  # a coordinate, unattached
+    if kind in ("latitude", "longitude") or " since " in units:  # a coordinate, unattached
         return False
     if standard_name:
         return not _BOOKKEEPING_STANDARD_NAME.search(standard_name)
-    return not _BOOKKEEPING_NAME.search(str(array.name)) or _units(array) not in _NO_UNITS
+    return not _BOOKKEEPING_NAME.search(str(array.name)) or units not in _NO_UNITS
 
 
 def _holds_flags(array: xr.DataArray) -> bool:
@@ -96,7 +96,3 @@ def _holds_flags(array: xr.DataArray) -> bool:
         return "flag_masks" in array.attrs
     valid, flags = stated_range(array), np.asarray(array.attrs["flag_values"])
     return valid is None or flags.dtype.kind not in "iuf" or bool(is_within(flags, valid).any())
-
-
-def _units(array: xr.DataArray) -> str:
-    return str(array.attrs.get("units", "")).strip().lower()

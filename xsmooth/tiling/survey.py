@@ -182,11 +182,8 @@ def _moments(
 ) -> Survey:
     """What the coarse fit needs of each component: weighted sums by pixel and by coarse block."""
     weight = np.where(usable, 1 if weights is None else weights, np.float64(0))
-    pixels, total, moments = (
-        {"weight": weight.sum(record, keepdims=True)},
-        sum_by(weight, groups),
-        [],
-    )
+    pixels = {"weight": weight.sum(record, keepdims=True)}
+    total, moments = sum_by(weight, groups), []
     ones_in_gaps = np.where(usable, values.astype(float_type(values), copy=False), 1)
     for k in range(scale.components):
         component = scale.component(ones_in_gaps, k)

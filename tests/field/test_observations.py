@@ -138,6 +138,14 @@ def test_a_byte_is_a_gap_at_its_default_unless_the_data_runs_up_to_it(truth, gap
     assert (filled(saturated) == saturated).all()
 
 
+@pytest.mark.parametrize("marker", ["nodata", "_FillValue"])
+def test_a_bytes_default_is_data_where_another_marker_is_declared(gappy, marker):
+    image = (40 * (gappy - 12)).fillna(0).astype("u1").assign_attrs({marker: 0})
+    image[0, 0, :3] = 255
+    assert_keeps(filled(image), image.where(image > 0))
+    assert marker in image.attrs
+
+
 def test_with_few_other_values_a_marker_is_only_suspected(gappy):
     dry = (0 * gappy).fillna(-9999)
     with pytest.warns(SmoothTuckerWarning, match="-9999.*too few other values"):

@@ -45,7 +45,8 @@ def decode(array: xr.DataArray) -> xr.DataArray:
     result.attrs, result.encoding = variable.attrs, variable.encoding
     for marker, tolerance in _overlooked_markers(result):
         result.data = np.where(abs(result.data - marker) <= tolerance, np.nan, result.data)
-    result.attrs = {key: value for key, value in result.attrs.items() if key not in RASTER_MARKERS}
+    for key in RASTER_MARKERS & result.attrs.keys():  # as xarray does with those that it applies
+        result.encoding[key] = result.attrs.pop(key)
     return result
 
 

@@ -16,9 +16,9 @@ from distributed import Client
 from synthetic import sea, seconds
 
 from xsmooth import Options
-from xsmooth.field import products
-from xsmooth.field.problem import pose
-from xsmooth.field.source import prepare
+from xsmooth.fitting.problem import pose
+from xsmooth.fitting.source import prepare
+from xsmooth.products import regridding as products
 
 FILL = """
 import dask, sys, xarray as xr, xsmooth

@@ -19,11 +19,11 @@ from distributed import Client
 from synthetic import peak_bytes, sea, seconds
 
 from xsmooth import Options, SmoothTuckerWarning
-from xsmooth.field.problem import pose
-from xsmooth.field.source import prepare
-from xsmooth.numerics.axis import Axis
+from xsmooth.fitting.problem import pose
+from xsmooth.fitting.source import prepare
+from xsmooth.numerics.bases.axis import Axis
 from xsmooth.numerics.estimate import estimate
-from xsmooth.numerics.model import Model
+from xsmooth.numerics.settings import Model
 
 IMPORT = """
 import time, dask.array, scipy, xarray

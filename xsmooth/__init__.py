@@ -5,10 +5,10 @@ Importing xsmooth gives xarray's DataArrays and Datasets the accessor ``.smooth_
 
 from xsmooth import plot
 from xsmooth.accessor import DataArrayAccessor, DatasetAccessor
+from xsmooth.cf.metadata import VERSION
 from xsmooth.errors import SmoothTuckerWarning
-from xsmooth.field.options import Options
 from xsmooth.field.smooth_field import SmoothField, open_field
-from xsmooth.labels.metadata import VERSION
+from xsmooth.fitting.options import Options
 
 __version__ = VERSION
 __all__ = [

@@ -6,16 +6,18 @@ from typing import Any
 
 import xarray as xr
 
-from xsmooth.field import datasets, fitting, products, reconstruction, validation
-from xsmooth.field.options import Options
-from xsmooth.field.problem import pose
-from xsmooth.field.products import deliver
+from xsmooth.cf.metadata import with_history
+from xsmooth.cf.quantities import as_given, without_pint
 from xsmooth.field.smooth_field import SmoothField
-from xsmooth.field.source import Source, prepare
-from xsmooth.labels.metadata import with_history
-from xsmooth.labels.plans import match, plan_for
-from xsmooth.labels.quantities import as_given, without_pint
-from xsmooth.labels.targets import How, Target, read_target
+from xsmooth.fitting import fit as fitting
+from xsmooth.fitting.options import Options
+from xsmooth.fitting.problem import pose
+from xsmooth.fitting.source import Source, prepare
+from xsmooth.grids.plans import match, plan_for
+from xsmooth.grids.targets import How, Target, read_target
+from xsmooth.products import datasets, reconstruction, validation
+from xsmooth.products import regridding as products
+from xsmooth.products.regridding import deliver
 
 
 @xr.register_dataarray_accessor("smooth_tucker")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from xsmooth.field.reconstruction import FLAGS, Z_95
+from xsmooth.products.reconstruction import FLAGS, Z_95
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,9 +5,9 @@ import sys
 import xarray as xr
 from click.testing import CliRunner
 
-from xsmooth_cli.arguments import main
+from xsmooth.cli.commands import main
 
-COMMAND = [sys.executable, "-c", "from xsmooth_cli.arguments import main; main()"]
+COMMAND = [sys.executable, "-c", "from xsmooth.cli.commands import main; main()"]
 
 
 def run(line):

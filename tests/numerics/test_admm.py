@@ -8,11 +8,11 @@ import pytest
 import xarray as xr
 from scipy import fft
 
-from xsmooth.numerics.admm import Objective, State, minimise
-from xsmooth.numerics.axis import Axis
-from xsmooth.numerics.basis import basis_of
-from xsmooth.numerics.penalties import Rank, Volume
-from xsmooth.numerics.transform import Transform
+from xsmooth.numerics.bases.axis import Axis
+from xsmooth.numerics.bases.basis import basis_of
+from xsmooth.numerics.bases.tensor import Transform
+from xsmooth.numerics.solver.admm import Objective, State, minimise
+from xsmooth.numerics.solver.penalties import Rank, Volume
 
 SHAPE = 6, 5, 4
 

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import PchipInterpolator
 
-from xsmooth.numerics import interpolation
-from xsmooth.numerics.axis import Axis
-from xsmooth.numerics.basis import basis_of, expansion
-from xsmooth.numerics.stencil import at_points
+from xsmooth.numerics.bases import interpolation
+from xsmooth.numerics.bases.axis import Axis
+from xsmooth.numerics.bases.basis import basis_of, expansion
+from xsmooth.numerics.bases.stencil import at_points
 
 UNEVEN = np.cumsum([0, 1, 3, 1, 1, 6, 2, 1, 1, 4, 2, 1.0])
 AXES = {

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xsmooth.numerics.distribution import EMPTY, Distribution
+from xsmooth.numerics.screening.distribution import EMPTY, Distribution
 
 
 @given(st.integers(0, 99), st.integers(0, 3), st.integers(1, 9), st.sampled_from([50, 40_000]))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from tests import made
-from xsmooth.tiling.threads import one_blas_thread
+from xsmooth.compute.threads import one_blas_thread
 
 TILE = {"time": 15, "lat": 20, "lon": 22}
 
@@ -208,7 +208,7 @@ def test_a_solve_too_large_for_memory_is_refused_before_any_work(options):
 def test_progress_shows_when_asked_or_in_a_terminal_and_is_silent_otherwise(
     gappy, capsys, monkeypatch
 ):
-    monkeypatch.setattr("xsmooth.field.progress.PATIENCE", 0)
+    monkeypatch.setattr("xsmooth.compute.progress.PATIENCE", 0)
     gappy.smooth_tucker.fill()
     assert capsys.readouterr() == ("", "")
     gappy.smooth_tucker.fill(progress=True)

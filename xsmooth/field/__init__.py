@@ -1,1 +1,1 @@
-"""The fitted field: how it is made from labelled data, and what is done with it."""
+"""The fitted field: what it holds, how it is evaluated, and how it is saved."""

@@ -2,8 +2,8 @@
 
 from html import escape
 
-from xsmooth.field.contents import Contents
-from xsmooth.labels.dimension import Dimension
+from xsmooth.field.data import Contents
+from xsmooth.grids.dimension import Dimension
 from xsmooth.numerics.arrays import UNBOUNDED
 
 

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 import xarray as xr
 
-from xsmooth.field.contents import Contents
-from xsmooth.field.filling import evaluated
-from xsmooth.field.variables import along_dims, elementwise
-from xsmooth.labels.dimension import as_variable, values_of
-from xsmooth.labels.grid import Grid, check_projection, require_dims
-from xsmooth.labels.metadata import describe, on_new_grid, query_coordinate
+from xsmooth.cf.metadata import describe, on_new_grid, query_coordinate
+from xsmooth.compute import sampling
+from xsmooth.compute.memory import require_memory
+from xsmooth.compute.named import along_dims, elementwise
+from xsmooth.field.data import Contents
+from xsmooth.field.evaluation import evaluated
+from xsmooth.grids.dimension import as_variable, values_of
+from xsmooth.grids.grid import Grid, check_projection, require_dims
 from xsmooth.numerics.arrays import Array
-from xsmooth.numerics.basis import expansion
-from xsmooth.numerics.interpolation import curve, nearest
-from xsmooth.numerics.stencil import Stencil
-from xsmooth.tiling import sampling
-from xsmooth.tiling.memory import require_memory
+from xsmooth.numerics.bases.basis import expansion
+from xsmooth.numerics.bases.interpolation import curve, nearest
+from xsmooth.numerics.bases.stencil import Stencil
 
 Targets = Mapping[Hashable, xr.Variable]
 COPIES = 3  # of the result, at the peak of an evaluation in memory

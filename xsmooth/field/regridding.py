@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
+from xsmooth.cf import cell_methods
+from xsmooth.cf.metadata import describe, on_new_grid, query_coordinate
+from xsmooth.cf.references import with_mappings_left
+from xsmooth.compute.named import along_dims, elementwise
 from xsmooth.field import queries
-from xsmooth.field.contents import Contents, Settings
-from xsmooth.field.filling import on_source_grid
-from xsmooth.field.variables import along_dims, elementwise
-from xsmooth.labels import cell_methods
-from xsmooth.labels.metadata import describe, on_new_grid, query_coordinate
-from xsmooth.labels.plans import Plan
-from xsmooth.labels.references import with_mappings_left
+from xsmooth.field.data import Contents, Settings
+from xsmooth.field.evaluation import on_source_grid
+from xsmooth.grids.plans import Plan
 from xsmooth.numerics.arrays import Array, ratio
 
 

@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xsmooth.field import contents, display, filling, others, queries, regridding, storage, tucker
-from xsmooth.field.contents import Contents
+from xsmooth.cf.metadata import derived_attrs
+from xsmooth.cf.quantities import as_given
+from xsmooth.cf.units import quotient
+from xsmooth.compute.memory import require_memory
+from xsmooth.compute.named import along_dims, elementwise
+from xsmooth.compute.progress import progress_bar
+from xsmooth.field import data as contents
+from xsmooth.field import display, queries, regridding, storage, tucker
+from xsmooth.field import evaluation as filling
+from xsmooth.field import filling as others
+from xsmooth.field.data import Contents
 from xsmooth.field.files import PathLike
-from xsmooth.field.progress import progress_bar
-from xsmooth.field.variables import along_dims, elementwise
-from xsmooth.labels.grid import require_dims
-from xsmooth.labels.metadata import derived_attrs
-from xsmooth.labels.plans import plan_for
-from xsmooth.labels.quantities import as_given
-from xsmooth.labels.targets import How, Target
-from xsmooth.labels.units import quotient
-from xsmooth.numerics.interpolation import slope
-from xsmooth.tiling.memory import require_memory
+from xsmooth.grids.grid import require_dims
+from xsmooth.grids.plans import plan_for
+from xsmooth.grids.targets import How, Target
+from xsmooth.numerics.bases.interpolation import slope
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,10 +8,10 @@ from typing import Any
 
 import xarray as xr
 
-from xsmooth.field.contents import MASK, VALUES, AxisSettings, Contents, Settings
+from xsmooth.cf.metadata import VERSION, grid_mapping
+from xsmooth.field.data import MASK, VALUES, AxisSettings, Contents, Settings
 from xsmooth.field.files import PathLike, open_lazily, replacing, storable
-from xsmooth.labels.dimension import values_of, zone_of
-from xsmooth.labels.metadata import VERSION, grid_mapping
+from xsmooth.grids.dimension import values_of, zone_of
 
 FORMAT = 2
 _FORMAT, _SETTINGS, _CHUNKS = "xsmooth_format", "xsmooth_settings", "xsmooth_chunks"

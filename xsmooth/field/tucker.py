@@ -9,12 +9,12 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from xsmooth.field.contents import ERROR, Contents
-from xsmooth.field.filling import on_source_grid
-from xsmooth.labels.grid import by_dim, lead_dim
-from xsmooth.labels.metadata import units_of
+from xsmooth.cf.metadata import units_of
+from xsmooth.compute.memory import require_memory
+from xsmooth.field.data import ERROR, Contents
+from xsmooth.field.evaluation import on_source_grid
+from xsmooth.grids.grid import by_dim, lead_dim
 from xsmooth.numerics.arrays import Array
-from xsmooth.tiling.memory import require_memory
 
 LEAST_SHARE = 1e-3  # of the variance, for a component to count towards a rank that is not given
 

@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.numerics import flat, haze, learned, outliers, relations, report, uncertainty
+from xsmooth.numerics import diagnostics as report
 from xsmooth.numerics.arrays import Array
-from xsmooth.numerics.axis import Axis
-from xsmooth.numerics.frame import Frame
-from xsmooth.numerics.model import Model
-from xsmooth.numerics.twin import learn
+from xsmooth.numerics.bases.axis import Axis
+from xsmooth.numerics.learning import haze, relations, uncertainty
+from xsmooth.numerics.learning.twin import learn
+from xsmooth.numerics.screening import outliers
+from xsmooth.numerics.settings import Model
+from xsmooth.numerics.solver import flat, learned
+from xsmooth.numerics.tile import Frame
 
 
 class Estimate(NamedTuple):

@@ -1,1 +1,1 @@
-"""Any size of cube, on dask: the survey, the layout, the coarse fit, the tiles and their blend."""
+"""A cube of any size, on dask: the survey, the layout, the coarse fit and the tiles."""

@@ -8,7 +8,7 @@ import dask.array as da
 import numpy as np
 
 from xsmooth.numerics.arrays import UNBOUNDED, Array, Range, float_type, is_within
-from xsmooth.numerics.scales import Scale
+from xsmooth.numerics.transforms import Scale
 
 NETCDF_FILL = np.float32(9.9e36)  # just under what netCDF leaves in cells that were never written
 

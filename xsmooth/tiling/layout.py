@@ -8,9 +8,9 @@ from math import ceil, prod
 import numpy as np
 import scipy
 
+from xsmooth.compute.graph import Chunks
 from xsmooth.numerics.arrays import Array
-from xsmooth.numerics.axis import Axis
-from xsmooth.tiling.graph import Chunks
+from xsmooth.numerics.bases.axis import Axis
 
 OVERLAP = 16  # an 8-cell halo on either side; wider ones gain little
 TILE_CELLS = 3_000_000  # a solve of about 150 MB and a few seconds

@@ -15,12 +15,12 @@ import dask.array as da
 import numpy as np
 from dask.base import tokenize
 
+from xsmooth.compute.graph import Index, array_of, block, positions
 from xsmooth.numerics.arrays import Array, Range, float_type, sum_by
-from xsmooth.numerics.distribution import EMPTY, Distribution
-from xsmooth.numerics.scales import Scale
-from xsmooth.numerics.strata import Stratifier
+from xsmooth.numerics.screening.distribution import EMPTY, Distribution
+from xsmooth.numerics.screening.strata import Stratifier
+from xsmooth.numerics.transforms import Scale
 from xsmooth.tiling.cube import Cube, is_present, is_usable
-from xsmooth.tiling.graph import Index, array_of, block, positions
 from xsmooth.tiling.layout import Layout
 
 FAN_IN = 4  # summaries that one task adds up; each is as large as a few maps

@@ -10,17 +10,17 @@ import numpy as np
 from dask.base import tokenize
 from dask.task_spec import List
 
-from xsmooth.numerics import report
+from xsmooth.compute.graph import Index, array_of, block, positions, regroup
+from xsmooth.compute.threads import one_blas_thread
+from xsmooth.numerics import diagnostics as report
 from xsmooth.numerics.arrays import Array, Range, along, ratio, sum_by
-from xsmooth.numerics.axis import Axis
+from xsmooth.numerics.bases.axis import Axis
 from xsmooth.numerics.estimate import Estimate, estimate
-from xsmooth.numerics.model import Model
-from xsmooth.tiling.background import Background, align_scenes, backgrounds, trust
+from xsmooth.numerics.settings import Model
+from xsmooth.tiling.coarse import Background, align_scenes, backgrounds, trust
 from xsmooth.tiling.cube import Cube
-from xsmooth.tiling.graph import Index, array_of, block, positions, regroup
 from xsmooth.tiling.layout import Layout
 from xsmooth.tiling.survey import Survey
-from xsmooth.tiling.threads import one_blas_thread
 
 
 class Channel(NamedTuple):

@@ -1,0 +1,1 @@
+"""Running on dask: graphs, stencils on chunks, progress, threads and memory."""

@@ -1,0 +1,36 @@
+"""How near each cell lies to an observation."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import xarray as xr
+
+from xsmooth.compute.named import along_dims, elementwise
+from xsmooth.grids.grid import Grid
+from xsmooth.numerics.bases import interpolation
+
+FARTHEST = 16  # cells; the error hardly grows beyond it, and the cost of looking does
+
+
+def is_within(seen: xr.Variable, grid: Grid, gaps: Mapping[Hashable, float]) -> xr.Variable:
+    """Whether an observation lies in the box that reaches this far along these dimensions."""
+    boxes = {dim: interpolation.within(grid[dim].axis, gap) for dim, gap in gaps.items()}
+    return along_dims(pooled(seen, grid), boxes) > 0
+
+
+def distance_in_cells(seen: xr.Variable, grid: Grid) -> xr.Variable:
+    """The Euclidean distance to an observation, in steps of the grid, up to `FARTHEST`."""
+    squares = (pooled(seen, grid) == 0) * np.float32(FARTHEST**2)
+    steps = {
+        dim: interpolation.squared_steps(dimension.axis, FARTHEST - 1)
+        for dim, dimension in grid.items()
+        if dimension.kind != "label"
+    }
+    return elementwise(np.sqrt, [along_dims(squares, steps)], np.float32)
+
+
+def pooled(variable: xr.Variable, grid: Grid) -> xr.Variable:
+    """At each point, the sum over all the points on its node."""
+    axes = {dim: dimension.axis for dim, dimension in grid.items()}
+    merged = {dim: interpolation.pooled(a) for dim, a in axes.items() if len(a) < len(a.points)}
+    return along_dims(variable, merged)

@@ -1,0 +1,1 @@
+"""Axes, the basis functions on them, and interpolation between their nodes."""

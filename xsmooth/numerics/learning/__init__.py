@@ -1,0 +1,1 @@
+"""From the observations to the hyperparameters. `twin.learn` is the way in."""

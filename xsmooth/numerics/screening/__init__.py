@@ -1,0 +1,1 @@
+"""Statistics that tell observations from markers, flags and outliers."""

@@ -1,0 +1,1 @@
+"""ADMM, and the two objectives that it minimises once the hyperparameters are set."""

@@ -1,0 +1,147 @@
+"""The one solver. With X = (d ∘ G) ×₁ Φ₁ … ×ₖ Φₖ held between two bounds, it minimises over G
+
+    (1/2) Σ (w/σ²) (y − X)²  +  (μ/2) ‖G − G₀‖²  +  Σ penalties(G)
+
+by ADMM, with one copy of X for the data and the bounds, and one copy of G for each penalty.
+All arrays are unfolded along their first mode, and all steps work in place.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from xsmooth.numerics.arrays import Array, patches
+from xsmooth.numerics.bases.tensor import Transform
+from xsmooth.numerics.solver.penalties import Penalty
+
+RELAX = 1.95  # over-relaxation, which about halves the iterations
+RELAX_IN_TURN = 1.5  # for copies that wait their turn, which more would set circling
+
+Term = Sequence[tuple[tuple[slice, slice], Penalty]]  # a sum over blocks, which cover G once
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    data: Array  # y, finite in the gaps too
+    weights: Array  # w, zero in the gaps
+    noise: Sequence[Array]  # factors of σ², such as one by row and one by column
+    transform: Transform  # Φ
+    amplitude: Array  # d
+    volume: float = 1.0  # μ
+    centre: Array | None = None  # G₀
+    terms: Sequence[Term] = ()
+    bounds: tuple[Array, Array] | None = None
+
+
+@dataclass(eq=False)
+class State:
+    """Where the iteration stands. `minimise` changes its arrays."""
+
+    fit: Array  # X
+    dual: Array  # the multiplier of X's copy, unscaled, so that it outlives a change of ρ
+    core: Array  # G
+
+
+class Outcome(NamedTuple):
+    iterations: int
+    converged: bool
+
+
+def minimise(
+    objective: Objective,
+    state: State,
+    rho: float,
+    max_iter: int,
+    eta: float = 1.0,
+    tol: float = 0.0,
+    watched: Array | int = 0,
+    in_turn: bool = False,
+) -> Outcome:
+    """Iterate until a step changes the `watched` cells of X by an RMS of less than `tol`.
+
+    ρ and η tie the copies of X and of G to them: they set the pace, and not the answer.
+    `in_turn` updates one copy of G in each iteration, which pays where the gaps settle slowest.
+    """
+    pull = _pull(objective, rho)
+    shifted = state.dual
+    shifted /= rho
+    shifted += state.fit  # the copy's side of the iteration is carried by X + u alone
+    copies = [state.core.copy() for _ in objective.terms]  # likewise, G + u for each penalty
+    iteration, change = 0, np.inf
+    while iteration < max_iter and change >= tol:
+        iteration, before = iteration + 1, state.fit.take(watched)
+        _data_step(objective, pull, state.fit, shifted)
+        for k, (term, copy) in enumerate(zip(objective.terms, copies, strict=True)):
+            if not in_turn or k == (iteration - 1) % len(copies):
+                _penalty_step(term, state.core, copy, eta, RELAX_IN_TURN if in_turn else RELAX)
+        coefficients = objective.transform.analyse(state.fit)
+        _core_step(objective, coefficients, state.core, copies, rho, eta)
+        state.fit = objective.transform.synthesise(coefficients)
+        change = np.mean((state.fit.take(watched) - before) ** 2) ** 0.5
+    shifted -= state.fit
+    shifted *= rho
+    return Outcome(iteration, bool(change < tol))
+
+
+def _pull(objective: Objective, rho: float) -> Array:
+    """How far each cell of the copy moves to its observation: w / (w + ρσ²)."""
+    pull = np.full(objective.data.shape, rho, objective.amplitude.dtype)
+    for factor in objective.noise:
+        pull *= factor
+    pull += objective.weights
+    return np.divide(objective.weights, pull, out=pull)
+
+
+def _data_step(objective: Objective, pull: Array, fit: Array, shifted: Array) -> None:
+    """Update X's copy, and leave X + u in both arrays."""
+    for patch in patches(fit.shape):
+        x, s = fit[patch], shifted[patch]
+        copy = x + x
+        copy -= s
+        miss = objective.data[patch] - copy
+        miss *= pull[patch]
+        copy += miss
+        if objective.bounds is not None:
+            np.maximum(copy, objective.bounds[0][patch[1]], out=copy)
+            np.minimum(copy, objective.bounds[1][patch[1]], out=copy)
+        copy -= x
+        copy *= RELAX
+        s += copy
+        x[...] = s
+
+
+def _penalty_step(term: Term, core: Array, shifted: Array, eta: float, relax: float) -> None:
+    """Update one copy of G, and with it G + u."""
+    for block, penalty in term:
+        g, s = core[block], shifted[block]
+        mirror = g + g
+        mirror -= s
+        copy = penalty.prox(mirror, eta)
+        copy -= g
+        copy *= relax
+        s += copy
+
+
+def _core_step(
+    objective: Objective,
+    coefficients: Array,
+    core: Array,
+    copies: Sequence[Array],
+    rho: float,
+    eta: float,
+) -> None:
+    """The new G, which is elementwise since Φ is orthonormal. `coefficients` becomes d ∘ G."""
+    stiffness = (objective.volume + eta * len(copies)) / rho
+    for patch in patches(core.shape):
+        d, w, g = objective.amplitude[patch], coefficients[patch], core[patch]
+        w *= d
+        for copy in copies:
+            w += eta / rho * copy[patch]
+        if objective.centre is not None:
+            w += np.float32(objective.volume / rho) * objective.centre[patch]
+        np.multiply(d, d, out=g)
+        g += stiffness
+        np.divide(w, g, out=g)
+        np.multiply(d, g, out=w)

@@ -1,0 +1,1 @@
+"""What counts as an observation. `screening.screen` is the way in."""

@@ -1,0 +1,1 @@
+"""What the accessors return: fills, regridded data, reconstructions and scores."""

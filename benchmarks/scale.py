@@ -14,11 +14,10 @@ from pathlib import Path
 import xarray as xr
 from distributed import Client
 from synthetic import sea, seconds
+from xsmooth.filleding import fill as filled
 
-from xsmooth import Options
 from xsmooth.fitting.problem import pose
 from xsmooth.fitting.source import prepare
-from xsmooth.products import regridding as products
 
 FILL = """
 import dask, sys, xarray as xr, xsmooth
@@ -83,13 +82,13 @@ def workers(folder):
 def graph(folder):
     """Reading a decade would take hours, so the survey of its first day stands in for the whole."""
     decade, results = sea(3650, 3600, 7200), []
-    source = prepare(decade, Options())
-    (parts,) = replace(source, cube=replace(source.cube, values=source.cube.values[:1])).read()
+    source = prepare(decade, {})
+    (parts,) = replace(source, cube=source.cube._replace(values=source.cube.values[:1])).read()
 
     def build():
-        problem = pose(prepare(decade, Options()), parts)
+        problem = pose(prepare(decade, {}), parts)
         problem.survey.pixels["seen"][:] = 1  # no tile is spared as land
-        results.extend(products.fill([problem]))
+        results.extend(filled([problem]))
 
     took = seconds(build)
     keys = list(results[0].data.__dask_graph__())

@@ -18,12 +18,13 @@ import xarray_regrid  # noqa: F401
 from distributed import Client
 from synthetic import peak_bytes, sea, seconds
 
-from xsmooth import Options, SmoothTuckerWarning
+from xsmooth import SmoothTuckerWarning
 from xsmooth.fitting.problem import pose
 from xsmooth.fitting.source import prepare
 from xsmooth.numerics.bases.axis import Axis
 from xsmooth.numerics.estimate import estimate
-from xsmooth.numerics.settings import Model
+from xsmooth.numerics.settings import Settings
+from xsmooth.numerics.tile import Tile
 
 IMPORT = """
 import time, dask.array, scipy, xarray
@@ -116,7 +117,7 @@ def markers():
     """All of the survey, in which markers are found, and what −9999 in every gap adds."""
 
     def survey(data, options):
-        return pose(prepare(data, Options(**options)))
+        return pose(prepare(data, options))
 
     warnings.simplefilter("ignore", SmoothTuckerWarning)
     arrays = shapes() | {"tiled 120 × 180 × 360": sea(120, 180, 360).compute()}
@@ -169,7 +170,9 @@ def memory():
         Axis.of(np.arange(n), role)
         for n, role in zip(values.shape[1:], ("time", "space", "space"), strict=True)
     ]
-    peak = peak_bytes(lambda: estimate(values, None, axes, Model(), np.array([[0, np.inf]])))
+    peak = peak_bytes(
+        lambda: estimate(Tile(values, None, axes, np.array([[0, np.inf]])), Settings())
+    )
     print(
         f"a solve's peak memory: {1 + peak / values.nbytes:.1f} times its tile, which is included"
     )

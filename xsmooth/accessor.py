@@ -2,87 +2,170 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import xarray as xr
 
-from xsmooth.cf.metadata import with_history
-from xsmooth.cf.quantities import as_given, without_pint
+from xsmooth.cf.quantities import as_given
 from xsmooth.field.smooth_field import SmoothField
-from xsmooth.fitting import fit as fitting
-from xsmooth.fitting.options import Options
+from xsmooth.fitting.fit import fit
+from xsmooth.fitting.options import Options, shows_options
 from xsmooth.fitting.problem import pose
-from xsmooth.fitting.source import Source, prepare
-from xsmooth.grids.plans import match, plan_for
-from xsmooth.grids.targets import How, Target, read_target
-from xsmooth.products import datasets, reconstruction, validation
-from xsmooth.products import regridding as products
-from xsmooth.products.regridding import deliver
+from xsmooth.fitting.source import prepare
+from xsmooth.grids.plans import plan_for
+from xsmooth.grids.targets import How, Target
+from xsmooth.products import datasets, filling, reconstruction, regridding, validation
+from xsmooth.products.delivery import deliver
 
 
 @xr.register_dataarray_accessor("smooth_tucker")
 class DataArrayAccessor:
-    """``da.smooth_tucker``. Every method takes the `Options` as keywords.
-
-    A dask array is read at the call, to check it, and gives a lazy result.
-    """
+    """``da.smooth_tucker``. A dask array is read at the call, to check it, and stays lazy."""
 
     def __init__(self, array: xr.DataArray) -> None:
         self._array = array
 
-    def fill(self, **options: Any) -> xr.DataArray:
-        """The array with its gaps filled. Observations are unchanged, and land stays NaN.
+    @shows_options
+    def fill(self, **options: Unpack[Options]) -> xr.DataArray:
+        """Fill the gaps.
+
+        Parameters
+        ----------
+        **options
+            See `Options`.
+
+        Returns
+        -------
+        DataArray
+            The array with its gaps filled. Observations are unchanged, and land stays NaN.
 
         Examples
         --------
         >>> import numpy as np, xarray as xr, xsmooth
-        >>> wave = xr.DataArray(np.sin(np.arange(100) / 8), dims="time")
-        >>> filled = wave.where(wave.time % 10 != 5).smooth_tucker.fill()
-        >>> bool(abs(filled - wave).max() < 0.01)
+        >>> wave = xr.DataArray(np.sin(np.arange(100) / 8), {"x": np.arange(100)}, name="wave")
+        >>> gappy = wave.where(wave.x % 10 != 5)
+        >>> bool(abs(gappy.smooth_tucker.fill() - wave).max() < 0.01)
         True
         """
-        problem = pose(self._source(options))
-        return as_given(deliver(products.fill([problem])[0], [problem]), self._array)
+        problem = pose(prepare(self._array, options))
+        return as_given(filling.fill([problem])[0], self._array)
 
-    def fit(self, **options: Any) -> SmoothField:
-        """The continuous field, to evaluate, regrid, differentiate or save."""
-        problem = pose(self._source(options))
-        (field,) = fitting.fit([problem])
-        dataset = deliver(field.dataset, [problem])
-        return SmoothField(replace(field, dataset=dataset), problem.options.progress)
+    @shows_options
+    def fit(self, **options: Unpack[Options]) -> SmoothField:
+        """Fit the continuous field.
 
-    def regrid(self, target: Target, how: How = "point", **options: Any) -> xr.DataArray:
-        """What `fill` returns, inside the mask, on a target as for `SmoothField.regrid`.
+        Parameters
+        ----------
+        **options
+            See `Options`.
+
+        Returns
+        -------
+        SmoothField
+            The field, to evaluate, regrid, differentiate or save.
+
+        Examples
+        --------
+        >>> import numpy as np, xarray as xr, xsmooth
+        >>> wave = xr.DataArray(np.sin(np.arange(100) / 8), {"x": np.arange(100)}, name="wave")
+        >>> gappy = wave.where(wave.x % 10 != 5)
+        >>> field = gappy.smooth_tucker.fit()
+        >>> round(field.interp(x=4 * np.pi).item(), 2)
+        1.0
+        """
+        problem = pose(prepare(self._array, options))
+        (field,) = fit([problem])
+        (dataset,) = deliver([field.dataset], [problem])
+        return SmoothField(replace(field, dataset=dataset), problem.options["progress"])
+
+    @shows_options
+    def regrid(
+        self, target: Target, how: How = "point", **options: Unpack[Options]
+    ) -> xr.DataArray:
+        """Fill the gaps, and put the result on another grid.
 
         It goes through the observations, so data with no gaps needs no fit. With `smooth` or
         `noise`, the smooth field is regridded instead.
+
+        Parameters
+        ----------
+        target : DataArray, Dataset or dict
+            The new grid, as for `SmoothField.regrid`.
+        how : {"point", "mean"}
+            Values at the target's coordinates, or means by area over its cells.
+        **options
+            See `Options`.
+
+        Returns
+        -------
+        DataArray
+            What `fill` returns, inside the mask, on the target's coordinates.
+
+        Examples
+        --------
+        >>> import numpy as np, xarray as xr, xsmooth
+        >>> wave = xr.DataArray(np.sin(np.arange(100) / 8), {"x": np.arange(100)}, name="wave")
+        >>> gappy = wave.where(wave.x % 10 != 5)
+        >>> gappy.smooth_tucker.regrid({"x": [5, 12.5]}).values.round(2)
+        array([0.59, 1.  ])
         """
-        source = self._source(options)
+        source = prepare(self._array, options)
         plan = plan_for(source.data, source.grid, target, how)
-        return as_given(products.regrid([pose(source)], [plan])[0], self._array)
+        return as_given(regridding.regrid([pose(source)], [plan])[0], self._array)
 
-    def reconstruct(self, **options: Any) -> xr.Dataset:
-        """The filled array beside what is known about each of its values.
+    @shows_options
+    def reconstruct(self, **options: Unpack[Options]) -> xr.Dataset:
+        """Fill the gaps, and say what is known about each value.
 
-        The result holds ``filled``, ``smooth``, ``standard_error``, ``flag`` and ``distance``,
-        and under ``transform="log"`` the 95% limits ``lower`` and ``upper``.
+        Parameters
+        ----------
+        **options
+            See `Options`.
+
+        Returns
+        -------
+        Dataset
+            ``filled``, ``smooth``, ``standard_error``, ``flag`` and ``distance``, and under
+            ``transform="log"`` the 95% limits ``lower`` and ``upper``.
+
+        Examples
+        --------
+        >>> import numpy as np, xarray as xr, xsmooth
+        >>> wave = xr.DataArray(np.sin(np.arange(100) / 8), {"x": np.arange(100)}, name="wave")
+        >>> gappy = wave.where(wave.x % 10 != 5)
+        >>> result = gappy.smooth_tucker.reconstruct()
+        >>> result.flag.flag_meanings.split()[result.flag[5].item()]
+        'filled'
         """
-        problem = pose(self._source(options))
-        result = reconstruction.reconstruct(problem, *fitting.fit([problem]))
-        return deliver(result, [problem])
+        return reconstruction.reconstruct(pose(prepare(self._array, options)))
 
-    def cross_validate(self, hide: Any = "clouds", **options: Any) -> xr.Dataset:
-        """Scores on observations hidden from the fit, beside linear interpolation and climatology.
+    @shows_options
+    def cross_validate(self, hide: Any = "clouds", **options: Unpack[Options]) -> xr.Dataset:
+        """Score the fill on hidden observations, beside linear interpolation and climatology.
 
-        ``hide="clouds"`` lays the gaps of another time step over a fifth of each scene, and
-        ``"scenes"`` hides every tenth step; `seed` shifts which. A boolean array names the cells.
-        The result holds ``rmse``, ``bias``, ``coverage`` and ``count``, each also ``_by_distance``.
+        Parameters
+        ----------
+        hide : {"clouds", "scenes"} or boolean DataArray
+            ``"clouds"`` lays the gaps of another time step over a fifth of each scene, and
+            ``"scenes"`` hides every tenth step; `seed` shifts which. An array names the cells.
+        **options
+            See `Options`.
+
+        Returns
+        -------
+        Dataset
+            ``rmse``, ``bias``, ``coverage`` and ``count``, each also ``_by_distance``.
+
+        Examples
+        --------
+        >>> import numpy as np, xarray as xr, xsmooth
+        >>> wave = xr.DataArray(np.sin(np.arange(100) / 8), {"x": np.arange(100)}, name="wave")
+        >>> rmse = wave.smooth_tucker.cross_validate(hide="scenes").rmse
+        >>> bool(rmse.sel(estimator="xsmooth") < rmse.sel(estimator="linear"))
+        True
         """
-        source = self._source(options)
-        return deliver(validation.cross_validate(source, hide, source.read()[0]), [source])
-
-    def _source(self, options: dict[str, Any]) -> Source:
-        return prepare(self._array, Options.of(options))
+        source = prepare(self._array, options)
+        return deliver([validation.cross_validate(source, hide, *source.read())], [source])[0]
 
 
 @xr.register_dataset_accessor("smooth_tucker")
@@ -92,24 +175,42 @@ class DatasetAccessor:
     def __init__(self, dataset: xr.Dataset) -> None:
         self._dataset = dataset
 
+    @shows_options
     def fill(
-        self, *, joint: bool = False, variables: Iterable[Hashable] | None = None, **options: Any
+        self,
+        *,
+        joint: bool = False,
+        variables: Iterable[Hashable] | None = None,
+        **options: Unpack[Options],
     ) -> xr.Dataset:
-        """Fill every gridded variable. Flags, classes, counts, bounds and mappings pass through.
+        """Fill every gridded variable.
 
-        With ``joint=True``, variables with the same dimensions inform each other. `variables`
-        names the variables to fill, where the choice by their attributes is not the one you want.
+        Parameters
+        ----------
+        joint : bool
+            Let variables with the same dimensions inform each other.
+        variables : list of str
+            The variables to work on, where the choice by their attributes is not the one you want.
+        **options
+            See `Options`.
+
+        Returns
+        -------
+        Dataset
+            With the gaps filled. Flags, classes, counts, bounds and grid mappings pass through.
+
+        Examples
+        --------
+        >>> import numpy as np, xarray as xr, xsmooth
+        >>> wave = xr.DataArray(np.sin(np.arange(100) / 8), {"x": np.arange(100)}, name="wave")
+        >>> gappy = wave.where(wave.x % 10 != 5)
+        >>> both = xr.Dataset({"wave": gappy, "square": gappy**2})
+        >>> both.smooth_tucker.fill(joint=True).square.count().item()
+        100
         """
-        dataset, filled = self._dataset, {}
-        sources = datasets.sources_of(without_pint(dataset), variables, Options.of(options), joint)
-        for group in datasets.groups_of(sources, variables is not None, joint):
-            arrays = xr.Dataset({array.name: array.variable for array in products.fill(group)})
-            for name, array in deliver(arrays, group).items():
-                filled[name] = as_given(array, dataset[name]).variable
-        result = dataset.assign(filled)
-        result.attrs = with_history(dataset.attrs, f"filled the gaps of {_listed(filled)}")
-        return result
+        return datasets.fill(self._dataset, variables, joint, options)
 
+    @shows_options
     def regrid(
         self,
         target: Target,
@@ -117,27 +218,38 @@ class DatasetAccessor:
         *,
         joint: bool = False,
         variables: Iterable[Hashable] | None = None,
-        **options: Any,
+        **options: Unpack[Options],
     ) -> xr.Dataset:
         """Regrid the variables that `fill` would fill, as `DataArrayAccessor.regrid` does.
 
-        The Dataset's CF bounds are the source's cells, and the result has the target's. Other
-        variables pass through unless they lie on the old cells, which a warning then says.
+        The Dataset's CF bounds are the source's cells.
+
+        Parameters
+        ----------
+        target : DataArray, Dataset or dict
+            The new grid, as for `SmoothField.regrid`.
+        how : {"point", "mean"}
+            Values at the target's coordinates, or means by area over its cells.
+        joint : bool
+            Let variables with the same dimensions inform each other.
+        variables : list of str
+            The variables to work on, where the choice by their attributes is not the one you want.
+        **options
+            See `Options`.
+
+        Returns
+        -------
+        Dataset
+            On the target, with its bounds. Other variables pass through unless they lie on the old
+            cells, which a warning then says.
+
+        Examples
+        --------
+        >>> import numpy as np, xarray as xr, xsmooth
+        >>> wave = xr.DataArray(np.sin(np.arange(100) / 8), {"x": np.arange(100)}, name="wave")
+        >>> gappy = wave.where(wave.x % 10 != 5)
+        >>> means = gappy.to_dataset().smooth_tucker.regrid({"x": [24.5, 74.5]}, how="mean")
+        >>> means.x_bnds.values.tolist()
+        [[-0.5, 49.5], [49.5, 99.5]]
         """
-        dataset, named, results = without_pint(self._dataset), variables is not None, {}
-        sources = datasets.sources_of(dataset, variables, Options.of(options), joint)
-        grid = {dim: dimension for source in sources for dim, dimension in source.grid.items()}
-        cells = read_target(target, grid, dataset, how)
-        plans = {s.data.name: match(s.data, s.grid, cells, dataset, how) for s in sources}
-        for group in datasets.groups_of(sources, named, joint):
-            for array in products.regrid(group, [plans[problem.data.name] for problem in group]):
-                results[array.name] = as_given(array, self._dataset[array.name])
-        result = datasets.regridded(dataset, results, map(plans.__getitem__, results))
-        if not named:
-            datasets.warn_of_lost(dataset, result, sources[0].options)
-        result.attrs = with_history(result.attrs, f"regridded {_listed(results)} by {how}")
-        return result
-
-
-def _listed(names: Iterable[Hashable]) -> str:
-    return ", ".join(map(str, names))
+        return datasets.regrid(self._dataset, target, how, variables, joint, options)

@@ -15,10 +15,29 @@ if TYPE_CHECKING:
 def maps(
     result: xr.Dataset, *, axes: "Sequence[Axes] | None" = None, **kwargs: Any
 ) -> "list[Axes]":
-    """The observed and filled maps and the standard error, side by side.
+    """Draw the observed and filled maps and the standard error, side by side.
 
-    Select one time first, as in ``maps(result.sel(time="2020-06-01"))``. Other keywords, such as
-    `cmap`, `robust`, `x` and `y`, go to `xarray.DataArray.plot`.
+    Parameters
+    ----------
+    result : Dataset
+        From `reconstruct`, at one time, as in ``result.sel(time="2020-06-01")``.
+    axes : list of Axes
+        Three to draw on. By default, those of a new figure.
+    **kwargs
+        Such as `cmap`, `robust`, `x` and `y`, for `xarray.DataArray.plot`.
+
+    Returns
+    -------
+    list of Axes
+        The three panels.
+
+    Examples
+    --------
+    >>> import numpy as np, xarray as xr, xsmooth
+    >>> y, x = np.ogrid[:20, :30]
+    >>> scene = xr.DataArray(np.sin(y / 4 + x / 6), dims=("y", "x")).where((x + y) % 7 > 0)
+    >>> xsmooth.plot.maps(scene.smooth_tucker.reconstruct(mask=True))[1].get_title()
+    'filled'
     """
     scene = _selected(result, 2, "one time")
     axes = _new_axes(3, (14, 3.8)) if axes is None else list(axes)
@@ -34,10 +53,29 @@ def maps(
 
 
 def series(result: xr.Dataset, *, ax: "Axes | None" = None, **kwargs: Any) -> "Axes":
-    """One pixel's observations, with the smooth field and its 95% band.
+    """Draw one pixel's observations, with the smooth field and its 95% band.
 
-    Select the pixel first, as in ``series(result.sel(lat=40, lon=5, method="nearest"))``.
-    Other keywords go to the line.
+    Parameters
+    ----------
+    result : Dataset
+        From `reconstruct`, at one pixel, as in ``result.sel(lat=40, lon=5, method="nearest")``.
+    ax : Axes
+        To draw on. By default, that of a new figure.
+    **kwargs
+        For the line.
+
+    Returns
+    -------
+    Axes
+        The one that was drawn on.
+
+    Examples
+    --------
+    >>> import numpy as np, xarray as xr, xsmooth
+    >>> wave = xr.DataArray(np.sin(np.arange(100) / 8), {"x": np.arange(100)}, name="wave")
+    >>> gappy = wave.where(wave.x % 10 != 5)
+    >>> xsmooth.plot.series(gappy.smooth_tucker.reconstruct()).get_legend_handles_labels()[1]
+    ['smooth', '95% band', 'observed']
     """
     pixel = _selected(result, 1, "one pixel")
     smooth, (dim,) = pixel["smooth"], pixel["smooth"].dims
@@ -58,7 +96,28 @@ def series(result: xr.Dataset, *, ax: "Axes | None" = None, **kwargs: Any) -> "A
 
 
 def scores(result: xr.Dataset, *, axes: "Sequence[Axes] | None" = None) -> "list[Axes]":
-    """The RMSE and the coverage from `cross_validate`, by distance to the nearest observation."""
+    """Draw the RMSE and the coverage by distance to the nearest observation.
+
+    Parameters
+    ----------
+    result : Dataset
+        From `cross_validate`.
+    axes : list of Axes
+        Two to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    list of Axes
+        The two panels.
+
+    Examples
+    --------
+    >>> import numpy as np, xarray as xr, xsmooth
+    >>> wave = xr.DataArray(np.sin(np.arange(100) / 8), {"x": np.arange(100)}, name="wave")
+    >>> error, coverage = xsmooth.plot.scores(wave.smooth_tucker.cross_validate(hide="scenes"))
+    >>> len(error.lines)
+    3
+    """
     result = result.compute()
     error, coverage = _new_axes(2, (10, 3.5)) if axes is None else axes
     result["rmse_by_distance"].plot.line(ax=error, x="distance", marker="o")

@@ -9,7 +9,7 @@ from xsmooth import open_field
 
 
 def bounds_of(array, **options):
-    return array.smooth_tucker.fit(**options)._contents.settings.bounds
+    return array.smooth_tucker.fit(**options)._data.transform.bounds
 
 
 @pytest.fixture(scope="module")

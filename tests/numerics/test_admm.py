@@ -10,7 +10,7 @@ from scipy import fft
 
 from xsmooth.numerics.bases.axis import Axis
 from xsmooth.numerics.bases.basis import basis_of
-from xsmooth.numerics.bases.tensor import Transform
+from xsmooth.numerics.bases.tensor import TensorBasis
 from xsmooth.numerics.solver.admm import Objective, State, minimise
 from xsmooth.numerics.solver.penalties import Rank, Volume
 
@@ -80,12 +80,12 @@ def test_a_fixed_spectrum_with_weights_bounds_and_both_penalties(observed, limit
         values.reshape(rows),
         weights.reshape(rows),
         [np.array(noise)],
-        Transform([basis_of(Axis.of(np.arange(n)), np.float64) for n in SHAPE], SHAPE),
+        TensorBasis([basis_of(Axis.of(np.arange(n)), np.float64) for n in SHAPE], SHAPE),
         amplitude.reshape(rows),
         volume=0.1,
         terms=[
             [((slice(None), band), Rank(1.5, (6, band.stop - band.start))) for band in bands],
-            [(np.s_[:, :], Volume(vectors, precision))],
+            [(np.s_[:, :], Volume(1.0, 1 / precision, vectors))],
         ],
         bounds=(np.full(20, -limit), np.full(20, limit)),
     )

@@ -57,8 +57,12 @@ def test_a_gap_wider_than_a_tile_is_filled_from_the_coarse_fit():
         made.planet, made.grid(6, np.linspace(-40, 40, 110), np.linspace(0, 80, 110))
     )
     hole = (abs(truth.lat) < 22) & (abs(truth.lon - 40) < 22)
-    tiled, whole = (truth.where(~hole).smooth_tucker.fill(mask=True, tile=t) for t in (16, None))
-    assert made.rmse(tiled, truth, hole) < 1.2 * made.rmse(whole, truth, hole) < 0.2 * truth.std()
+    fill = truth.where(~hole).smooth_tucker.fill
+    tiled, whole = (  # one seed alone moves the ratio from 0.8 to 2
+        np.mean([made.rmse(fill(mask=True, tile=t, seed=seed), truth, hole) for seed in range(4)])
+        for t in (16, None)
+    )
+    assert tiled < 1.2 * whole < 0.2 * truth.std()
 
 
 def test_an_outage_longer_than_a_tile_keeps_each_pixels_own_level():

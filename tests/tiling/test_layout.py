@@ -25,5 +25,6 @@ def test_tiles_of_a_global_decade_are_small_and_bounded_in_time():
     plan = layout.plan(axes, [0, 1, 2], {})
     assert np.prod(plan.tile_shape) <= layout.TILE_CELLS
     assert plan.tile_shape[0] <= layout.SHORTEST_SLAB + layout.OVERLAP
-    assert np.prod(plan.coarse_shape) <= layout.COARSE_CELLS
+    assert np.prod(plan.coarse_shape) <= layout.TILE_CELLS
+    assert plan.coarse_shape[0] == 3650
     assert plan.cuts[2].windows[-1][-1] >= 7200

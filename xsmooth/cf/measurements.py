@@ -22,11 +22,11 @@ _NO_UNITS = ("", "1", "n/a", "none", "-", "unitless", "dimensionless", "class")
 
 
 def select(
-    dataset: xr.Dataset, names: Iterable[Hashable] | None = None, skip: Iterable[object] = ()
+    dataset: xr.Dataset, names: Iterable[Hashable] | None = None, skip: Iterable[Hashable] = ()
 ) -> list[Hashable]:
-    """The variables that are named, or else the gridded ones less the arrays to `skip`."""
+    """The variables that are named, or else the gridded ones less those to `skip`."""
     if names is None:
-        names = gridded(dataset, [array.name for array in skip if isinstance(array, xr.DataArray)])
+        names = gridded(dataset, skip)
     chosen: list[Hashable] = [names] if isinstance(names, str) else list(dict.fromkeys(names))
     if not chosen:
         raise nothing_gridded(dataset)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import xarray as xr
 
@@ -16,9 +16,9 @@ from xsmooth.cli.groups import Key, as_stored, choose, find, listed, off_old_cel
 from xsmooth.cli.joining import join
 from xsmooth.cli.reading import ROOT, Groups, view
 from xsmooth.cli.terminal import say
-from xsmooth.fitting.options import Options
+from xsmooth.fitting.options import Options, names_in
 from xsmooth.grids.targets import How
-from xsmooth.products.datasets import measurements, sources_of
+from xsmooth.products.selection import measurements, sources_of
 from xsmooth.products.validation import cross_validate
 
 
@@ -30,8 +30,8 @@ def run(
     overwrite: bool = False,
     **options: Any,
 ) -> None:
-    companions = {key: options[key].rpartition("#") for key in {"mask", "weights"} & {*options}}
-    others = [Path(file).resolve() for file, _, _ in companions.values() if file]
+    references = {key: options[key].rpartition("#") for key in {"mask", "weights"} & {*options}}
+    others = [Path(file).resolve() for file, _, _ in references.values() if file]
     if "output" in options:
         sources = [*inputs, *others, *([options["like"]] if "like" in options else [])]
         writing.check_output(options["output"], sources, overwrite)
@@ -41,7 +41,7 @@ def run(
             return {g: stack.enter_context(closing(d)) for g, d in reading.read(path).items()}
 
         groups, client = join({path: read(path) for path in inputs}), None
-        for key, (file, _, name) in companions.items():
+        for key, (file, _, name) in references.items():
             holder = read(Path(file).resolve()) if file else groups
             options[key] = True if name == "all" else find(holder, name)
         if "like" in options:
@@ -84,13 +84,13 @@ class Job:
         how: How,
         like: xr.Dataset | None = None,
         step: Mapping[str, Any] | None = None,
-        **options: Any,
+        **options: Unpack[Options],
     ) -> None:
         if like is None and not step:
             raise ValueError("say which grid to write, with --like or --step.")
         groups, done = dict(self.groups), []
         for group, dataset, names in self._each():
-            first = select(dataset, names, skip=(options.get("mask"), options.get("weights")))[0]
+            first = select(dataset, names, skip=names_in(options))[0]
             target = xr.Dataset() if like is None else like
             target = targets.with_steps(target, dataset, first, step or {}, how)
             result = dataset.smooth_tucker.regrid(target, how, variables=names, **options)
@@ -106,9 +106,9 @@ class Job:
             values, left = self._count(array.variable.notnull(), array.variable.isnull())
             say(f"{listed([key])}: {dict(array.sizes)}, {values:,} values, {left:,} left empty")
 
-    def validate(self, hide: str, **options: Any) -> None:
+    def validate(self, hide: str, **options: Unpack[Options]) -> None:
         for group, dataset, names in self._each():
-            sources = sources_of(dataset, names, Options.of(options))
+            sources = sources_of(dataset, names, options)
             for source, parts in measurements(sources, names is not None):
                 lazy = cross_validate(source, hide, parts)
                 scores = writing.compute(lazy, self.client, self.progress)

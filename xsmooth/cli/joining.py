@@ -15,7 +15,7 @@ from xsmooth.cf.values import PACKING, RASTER_MARKERS, as_floats
 from xsmooth.cli.reading import Groups, view
 from xsmooth.cli.writing import unpacked_encoding
 from xsmooth.numerics.arrays import UNBOUNDED, is_within
-from xsmooth.observations.screening import read_verdict
+from xsmooth.observations.screening import screen_array
 from xsmooth.tiling.cube import is_present
 
 Parts = Mapping[Path, xr.Dataset]
@@ -196,17 +196,17 @@ def _read_alike(files: Sequence[xr.Dataset], name: Hashable) -> list[xr.Variable
 
 def _under_one_range(arrays: Sequence[xr.DataArray]) -> list[xr.Variable]:
     """With the widest of their valid ranges, and one code outside it for all that each rejects."""
-    verdicts = [read_verdict(a) if declared_ranges(a) and a.ndim else None for a in arrays]
-    lows, highs = zip(*(v.declared if v else UNBOUNDED for v in verdicts), strict=True)
+    screenings = [screen_array(a) if declared_ranges(a) and a.ndim else None for a in arrays]
+    lows, highs = zip(*(v.declared if v else UNBOUNDED for v in screenings), strict=True)
     ends = {"valid_min": min(lows), "valid_max": max(highs)}
     ends = {key: end for key, end in ends.items() if np.isfinite(end)}
     beyond = [(-1 if key == "valid_min" else 1) * FAR * (1 + abs(end)) for key, end in ends.items()]
     variables = []
-    for array, verdict in zip(arrays, verdicts, strict=True):
+    for array, screening in zip(arrays, screenings, strict=True):
         values, number = array.data, array.dtype.type
-        if verdict:
-            flagged = is_present(values) & ~is_within(values, verdict.screen.valid)
-            values = np.where(verdict.screen.is_observed(values), values, np.nan)
+        if screening:
+            flagged = is_present(values) & ~is_within(values, screening.filter.valid)
+            values = np.where(screening.filter.is_observed(values), values, np.nan)
             values = np.where(flagged, number([*beyond, np.nan][0]), values)
         attrs = {key: value for key, value in array.attrs.items() if key not in VALID}
         attrs |= {key: number(end) for key, end in ends.items()}

@@ -62,8 +62,9 @@ def write(groups: Groups, output: Path, first: Path, client: Any, progress: bool
 def compute(lazy: Any, client: Any, progress: bool | None) -> Any:
     if client is None:
         # Leaving the pool waits for its tasks, so that none writes after an interrupt's clean-up.
-        with ThreadPoolExecutor(CPU_COUNT) as pool, progress_bar(progress, "fit"):
-            return dask.compute(lazy, scheduler="threads", pool=pool)[0]
+        with ThreadPoolExecutor(CPU_COUNT) as pool:
+            bar = progress_bar(progress, "fit")
+            return dask.compute(lazy, scheduler="threads", pool=pool, **bar)[0]
     import distributed
 
     future = client.compute(lazy)

@@ -49,11 +49,11 @@ def from_memory(values: Array, chunks: Any) -> da.Array:
     return array_of(name, lambda index: (np.asarray, values[slices[index]]), chunks, values.dtype)
 
 
-def to_memory(arrays: Sequence[da.Array]) -> list[Array]:
+def to_memory(arrays: Sequence[da.Array], **how: Any) -> list[Array]:
     """Compute on local threads, straight into the results, so that no block is held twice."""
     results = [np.empty(array.shape, array.dtype) for array in arrays]
     targets = [_Target(result) for result in results]
-    da.store(list(arrays), targets, lock=False, scheduler="threads")  # type: ignore[arg-type]
+    da.store(list(arrays), targets, lock=False, scheduler="threads", **how)  # type: ignore[arg-type]
     return results
 
 

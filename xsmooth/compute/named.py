@@ -1,19 +1,18 @@
-"""The tiling floor's operations, by dimension name."""
+"""The operations on chunks, for xarray's Variables and by dimension name."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
+from numpy.typing import DTypeLike
 
-from xsmooth.cf.metadata import Labelled
 from xsmooth.compute import sampling
-from xsmooth.compute.graph import Chunks, from_memory, rechunk, to_memory
-from xsmooth.grids.grid import Grid
+from xsmooth.compute.graph import Chunks, from_memory, rechunk
+from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.stencil import Nonlinear, Stencil
-from xsmooth.tiling.layout import Layout
 
 
 def as_blocks(variable: xr.Variable, dims: Iterable[Hashable], chunks: Chunks) -> da.Array:
@@ -29,19 +28,11 @@ def as_blocks(variable: xr.Variable, dims: Iterable[Hashable], chunks: Chunks) -
     return from_memory(np.asarray(data), sizes)
 
 
-def in_tiles(variable: xr.Variable, grid: Grid, layout: Layout) -> xr.Variable:
-    """The variable in canonical order and the field's chunks, along the dimensions that it has."""
-    chunks = {
-        dim: sizes for dim, sizes in zip(grid, layout.chunks, strict=True) if dim in variable.dims
-    }
-    return xr.Variable(list(chunks), as_blocks(variable, chunks, tuple(chunks.values())))
-
-
 def along_dims(variable: xr.Variable, stencils: Mapping[Hashable, Stencil]) -> xr.Variable:
     """Apply a stencil along each of these dimensions that the variable has."""
 
     def cost(dim: Hashable) -> tuple[bool, float]:
-        """Shrink before growing; nonlinear stencils keep the last place on every path."""
+        """Shrink before growing. Nonlinear stencils go last, as they do at points."""
         return isinstance(stencils[dim], Nonlinear), len(stencils[dim]) / variable.sizes[dim]
 
     data = variable.data
@@ -50,29 +41,27 @@ def along_dims(variable: xr.Variable, stencils: Mapping[Hashable, Stencil]) -> x
     return xr.Variable(variable.dims, data)
 
 
-def elementwise(function: Any, variables: Sequence[xr.Variable], dtype: Any) -> xr.Variable:
+def elementwise(function: Any, variables: Sequence[xr.Variable], dtype: DTypeLike) -> xr.Variable:
     """`function` on variables that broadcast, block by block if any of them is lazy."""
     return xr.apply_ufunc(
         function, *variables, dask="parallelized", output_dtypes=[dtype], keep_attrs=False
     )
 
 
-def compute_beside(data: xr.DataArray, *lazy: da.Array) -> tuple[Any, ...]:
+def elementwise_like(
+    like: xr.DataArray, function: Callable[..., Array], *parts: xr.Variable, dtype: DTypeLike
+) -> xr.DataArray:
+    """As `elementwise`, with the labels of `like` and its chunks, if it has any."""
+    lazy = [part for part in (like.variable, *parts) if part.chunks is not None]
+    if not lazy:
+        arrays = (part.set_dims(like.sizes).transpose(*like.dims).data for part in parts)
+        return like.copy(deep=False, data=function(*arrays))
+    chunks = tuple(lazy[0].chunksizes.get(dim, (size,)) for dim, size in like.sizes.items())
+    blocks = (as_blocks(part, like.dims, chunks) for part in parts)
+    meta = np.empty((0,) * like.ndim, dtype)
+    return like.copy(deep=False, data=da.map_blocks(function, *blocks, chunks=chunks, meta=meta))
+
+
+def compute_beside(data: xr.DataArray, *lazy: da.Array, **how: Any) -> tuple[Any, ...]:
     """Compute where the data is: on this machine's threads if it is in memory."""
-    return tuple(dask.compute(*lazy, scheduler=None if data.chunks else "threads"))
-
-
-def in_memory(result: Labelled) -> Labelled:
-    """Compute the data of a result whose input was in memory, on this machine's threads."""
-    if isinstance(result, xr.DataArray):
-        return (
-            result
-            if result.chunks is None
-            else result.copy(deep=False, data=to_memory([result.data])[0])
-        )
-    lazy = {
-        name: array.data for name, array in result.data_vars.items() if array.chunks is not None
-    }
-    arrays = dict(zip(lazy, to_memory(list(lazy.values())), strict=True))
-    data = {name: arrays.get(name, array.data) for name, array in result.data_vars.items()}
-    return result.copy(deep=False, data=data)
+    return tuple(dask.compute(*lazy, scheduler=None if data.chunks else "threads", **how))

@@ -1,8 +1,6 @@
 """A bar for long work on dask's local schedulers."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from dask.callbacks import Callback
@@ -18,19 +16,13 @@ def is_watched(shown: bool | None) -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
-@contextmanager
-def progress_bar(shown: bool | None, action: str) -> Iterator[None]:
-    if not is_watched(shown):
-        yield
-        return
-    with ExitStack() as stack:
-        bars = []  # made only once a local scheduler starts: a cluster has its own dashboard
+def progress_bar(shown: bool | None, action: str) -> dict[str, Any]:
+    """Keywords for one call of `compute`. Dask's global callbacks are not safe between threads."""
+    bars = []  # made only once a local scheduler starts: a cluster has its own dashboard
 
-        def start(graph: Any, state: dict[str, Any]) -> None:
-            total, delay = len(state["ready"]) + len(state["waiting"]), 0 if shown else PATIENCE
-            bars.append(
-                stack.enter_context(tqdm(desc=action, total=total, unit="task", delay=delay))
-            )
+    def start(graph: Any, state: dict[str, Any]) -> None:
+        total, delay = len(state["ready"]) + len(state["waiting"]), 0 if shown else PATIENCE
+        bars.append(tqdm(desc=action, total=total, unit="task", delay=delay))
 
-        with Callback(start_state=start, posttask=lambda *_: bars[-1].update()):
-            yield
+    hooks = None, start, None, lambda *_: bars[-1].update(), lambda *_: bars and bars[-1].close()
+    return {"callbacks": [hooks, *Callback.active]} if is_watched(shown) else {}

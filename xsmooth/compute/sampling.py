@@ -10,9 +10,10 @@ from dask.array.core import normalize_chunks
 from dask.base import tokenize
 
 from xsmooth.compute.graph import Index, array_of, block, positions, regroup
-from xsmooth.numerics.arrays import Array, float_type, others
+from xsmooth.numerics.arrays import Array, float_type, fold, others, unfold
 from xsmooth.numerics.bases import stencil as kernels
 from xsmooth.numerics.bases.axis import Axis
+from xsmooth.numerics.bases.interpolation import bridge
 from xsmooth.numerics.bases.stencil import Stencil
 
 BLOCK_CELLS = 2**24  # however fine the target, a block of the result stays near 64 MB
@@ -38,6 +39,28 @@ def on_axis(array: Array | da.Array, mode: int, stencil: Stencil) -> Array | da.
         source,
     )
     return _in_order(result, mode, groups)
+
+
+def bridged(array: da.Array, mode: int, axis: Axis, reach: int) -> da.Array:
+    """Straight lines across NaN, from up to `reach` nodes away, with the ends held."""
+    runs = positions(*normalize_chunks(array.chunksize[mode], (len(axis),)))
+    windows = [np.unique(axis.inside(np.arange(r[0] - reach, r[-1] + reach + 1))) for r in runs]
+    source = regroup(array, {mode: [axis.positions(window) for window in windows]})
+    lines = array_of(
+        f"bridge-{tokenize(source.name, axis.key, reach)}",
+        lambda i: (_bridged, block(source, i), mode, axis.node_at(windows[i[mode]]), reach),
+        source.chunks,
+        array.dtype,
+        source,
+    )
+    have = [np.where(np.isin(w, run), w, -1) for w, run in zip(windows, runs, strict=True)]
+    want = [axis.node_of[chunk] for chunk in positions(array.chunks[mode])]
+    return regroup(lines, {mode: want}, {mode: have})
+
+
+def _bridged(values: Array, mode: int, nodes: Array, reach: int) -> Array:
+    rows = unfold(values, mode)
+    return fold(bridge(rows, ~np.isnan(rows), nodes, reach), mode, values.shape)
 
 
 def neighbourly_order(axes: Iterable[Axis], places: Iterable[Array]) -> Array:

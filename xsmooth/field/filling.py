@@ -1,29 +1,51 @@
-"""A field in the gaps of data that it may not have been fitted to."""
+"""A field in the gaps of data."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import xarray as xr
 
 from xsmooth.cf.kinds import holds_dates
 from xsmooth.cf.measurements import require_measurement
+from xsmooth.cf.metadata import describe
 from xsmooth.cf.units import are_same
 from xsmooth.cf.values import as_floats
-from xsmooth.compute.named import along_dims
-from xsmooth.field import evaluation as filling
+from xsmooth.compute.named import along_dims, elementwise_like
 from xsmooth.field import queries
-from xsmooth.field.data import Contents
-from xsmooth.fitting.bounds import in_convention
+from xsmooth.field.data import FieldData
+from xsmooth.field.evaluation import on_source_grid
 from xsmooth.grids.dimension import Dimension
 from xsmooth.grids.grid import check_projection
 from xsmooth.grids.plans import require_overlap
+from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.interpolation import nearest
 from xsmooth.numerics.bases.stencil import Stencil
-from xsmooth.numerics.transforms import Circle
-from xsmooth.observations.screening import read_verdict
+from xsmooth.observations.screening import screen_array
+from xsmooth.tiling.cube import ObservationFilter
 
 
-def fill(field: Contents, array: xr.DataArray) -> xr.DataArray:
+def fill_gaps(
+    data: xr.DataArray, rule: ObservationFilter, estimate: xr.Variable, rejected: xr.Variable
+) -> xr.DataArray:
+    """Decoded data with the estimate in its gaps, and wherever it holds a `rejected` value."""
+    parts = data.variable, estimate, rejected
+    result = elementwise_like(data, partial(_filled, rule), *parts, dtype=data.dtype)
+    return describe(result, data, "filled the gaps")
+
+
+def is_kept(rule: ObservationFilter, data: Array, rejected: Array) -> Array:
+    """Observed, and not a value that was rejected, in whichever precision it comes."""
+    with np.errstate(over="ignore"):
+        return rule.is_observed(data) & np.not_equal(data, rejected, signature="ff->?")
+
+
+def _filled(rule: ObservationFilter, data: Array, estimate: Array, rejected: Array) -> Array:
+    return np.where(is_kept(rule, data, rejected), data, estimate.astype(data.dtype, copy=False))
+
+
+def fill_other(field: FieldData, array: xr.DataArray) -> xr.DataArray:
+    """Data that the field may not have been fitted to, which is screened by its own values."""
     data, grid = as_floats(array), field.grid
     _check(field, data)
     labelled = {dim: data[dim].variable for dim in data.dims if dim in data.coords}
@@ -31,17 +53,16 @@ def fill(field: Contents, array: xr.DataArray) -> xr.DataArray:
         dim: labels for dim, labels in labelled.items() if not labels.identical(grid[dim].labels)
     }
     cells = {dim: _cells(grid[dim], labels) for dim, labels in moved.items()}
-    verdict, scale = read_verdict(data), field.settings.scale
-    if isinstance(scale, Circle):
-        bounds = in_convention(scale, verdict.observations).bounds
-        field = replace(field, settings=replace(field.settings, bounds=bounds))
+    screening = screen_array(data)
+    found = screening.observations
+    field = replace(field, transform=field.transform.in_convention(found.low, found.high))
     if field.lazy and not data.chunks:  # the result must not follow later changes to the data
         data = data.copy()
-    estimate = queries.interp(field, moved) if moved else filling.on_source_grid(field, data)
-    return filling.fill(data, verdict.screen, estimate.variable, along_dims(field.rejected, cells))
+    estimate = queries.interp(field, moved) if moved else on_source_grid(field, data)
+    return fill_gaps(data, screening.filter, estimate.variable, along_dims(field.rejected, cells))
 
 
-def _check(field: Contents, data: xr.DataArray) -> None:
+def _check(field: FieldData, data: xr.DataArray) -> None:
     source = field.values
     require_measurement(data)
     if set(data.dims) != set(source.dims):

@@ -11,7 +11,7 @@ from xsmooth.cf.metadata import describe, on_new_grid, query_coordinate
 from xsmooth.compute import sampling
 from xsmooth.compute.memory import require_memory
 from xsmooth.compute.named import along_dims, elementwise
-from xsmooth.field.data import Contents
+from xsmooth.field.data import FieldData
 from xsmooth.field.evaluation import evaluated
 from xsmooth.grids.dimension import as_variable, values_of
 from xsmooth.grids.grid import Grid, check_projection, require_dims
@@ -41,7 +41,7 @@ class _Group(NamedTuple):
         return cls(shape, {dim: x[order] for dim, x in places.items()}, order)
 
 
-def interp(field: Contents, indexers: Mapping[Hashable, Any]) -> xr.DataArray:
+def interp(field: FieldData, indexers: Mapping[Hashable, Any]) -> xr.DataArray:
     """Interpolate, invert the transform, clip and mask."""
     grid, source = field.grid, field.values
     targets = _targets(field, indexers)
@@ -49,20 +49,20 @@ def interp(field: Contents, indexers: Mapping[Hashable, Any]) -> xr.DataArray:
     require_room(field, sizes)
     coords = _result_coords(source, targets, indexers)
 
-    expanded = {axis.name for axis in field.settings.axes if axis.expand}
     groups = [_Group.of(group, grid) for group in _linked(targets)]
 
     def interpolant(dim: Hashable, places: Array) -> Stencil:
-        return (expansion if dim in expanded else curve)(grid[dim].axis, places)
+        return (expansion if dim in field.expanded else curve)(grid[dim].axis, places)
 
     parts = [_sample(component, groups, interpolant) for component in field.components]
     mask = _sample(field.mask, groups, lambda dim, x: nearest(grid[dim].axis, x)) > 0
-    values = elementwise(partial(evaluated, field.settings), [mask, *parts], field.settings.dtype)
+    function = partial(evaluated, field.transform, field.dtype)
+    values = elementwise(function, [mask, *parts], field.dtype)
     result = xr.DataArray(values.transpose(*sizes), coords)
     return on_new_grid(describe(result, source, "evaluated a smooth field"))
 
 
-def require_room(field: Contents, sizes: Mapping[Hashable, int]) -> None:
+def require_room(field: FieldData, sizes: Mapping[Hashable, int]) -> None:
     if not field.lazy:
         require_memory(
             COPIES * prod(sizes.values()) * field.values.dtype.itemsize,
@@ -86,7 +86,7 @@ def _result_coords(
     return coords | {dim: query_coordinate(source[dim].variable, t) for dim, t in targets.items()}
 
 
-def _targets(field: Contents, indexers: Mapping[Hashable, Any]) -> Targets:
+def _targets(field: FieldData, indexers: Mapping[Hashable, Any]) -> Targets:
     grid, coords = field.grid, field.values.coords
     for name in indexers:
         if name not in grid and name in coords and coords[name].ndim > 1:
@@ -102,9 +102,7 @@ def _targets(field: Contents, indexers: Mapping[Hashable, Any]) -> Targets:
             check_projection(field.values, grid, {dim: given}, given, "the query")
     targets = {dim: grid[dim].parse(as_variable(given, dim)) for dim, given in indexers.items()}
     # A track along one of the field's own dimensions is read step by step along it.
-    for dim in {d for labels in targets.values() for d in labels.dims} & (
-        grid.keys() - targets.keys()
-    ):
+    for dim in {d for t in targets.values() for d in t.dims if d in grid and d not in targets}:
         along = next((array[dim] for array in arrays if dim in array.coords), field.values[dim])
         targets[dim] = grid[dim].parse(along.variable)
     return targets

@@ -1,23 +1,24 @@
 """The field on another grid: at its points, or as means over its cells."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import xarray as xr
+from numpy.typing import DTypeLike
 
 from xsmooth.cf import cell_methods
 from xsmooth.cf.metadata import describe, on_new_grid, query_coordinate
 from xsmooth.cf.references import with_mappings_left
 from xsmooth.compute.named import along_dims, elementwise
 from xsmooth.field import queries
-from xsmooth.field.data import Contents, Settings
-from xsmooth.field.evaluation import on_source_grid
+from xsmooth.field.data import FieldData
+from xsmooth.field.evaluation import evaluated, on_source_grid
 from xsmooth.grids.plans import Plan
 from xsmooth.numerics.arrays import Array, ratio
+from xsmooth.numerics.transforms import Transform
 
 
-def regrid(field: Contents, plan: Plan) -> xr.DataArray:
+def regrid_field(field: FieldData, plan: Plan) -> xr.DataArray:
     source = field.values
     if not plan.moving:
         result = on_source_grid(field)
@@ -52,28 +53,23 @@ def _points(plan: Plan) -> queries.Targets:
     }
 
 
-def _mean(field: Contents, plan: Plan) -> xr.DataArray:
+def _mean(field: FieldData, plan: Plan) -> xr.DataArray:
     """The mean over the unmasked part of each cell, with the source constant within its own."""
-    source, settings = field.values, field.settings
+    source, averaged = field.values, field.transform.for_means
     shares = {dim: r.shares for dim, r in plan.requests.items() if r.shares is not None}
     queries.require_room(field, {**source.sizes, **{dim: len(s) for dim, s in shares.items()}})
-    averaged = replace(settings, transform=settings.scale.averaged.name)
-    totals = [
-        elementwise(partial(_inside, settings, k), [field.mask, *field.components], source.dtype)
-        for k in range(averaged.scale.components)
-    ]
-    parts = [
-        along_dims(variable, shares) for variable in (field.mask.astype(source.dtype), *totals)
-    ]
-    mean = elementwise(partial(_divide, averaged), parts, settings.dtype).transpose(*source.dims)
+    terms = (partial(_inside, field.transform, k) for k in range(averaged.components))
+    totals = [elementwise(term, [field.mask, *field.components], source.dtype) for term in terms]
+    parts = [along_dims(each, shares) for each in (field.mask.astype(source.dtype), *totals)]
+    divide = partial(_divide, averaged, field.dtype)
+    mean = elementwise(divide, parts, field.dtype).transpose(*source.dims)
     result = xr.DataArray(mean, queries.coords_beside(source, shares))
     return on_new_grid(describe(result, source, "averaged over new cells"))
 
 
-def _inside(settings: Settings, component: int, mask: Array, *components: Array) -> Array:
-    scale = settings.scale
-    return np.where(mask, scale.averaged.component(scale.physical(*components), component), 0)
+def _inside(transform: Transform, k: int, mask: Array, *components: Array) -> Array:
+    return np.where(mask, transform.for_means.forward(transform.inverse(*components), k), 0)
 
 
-def _divide(settings: Settings, area: Array, *totals: Array) -> Array:
-    return settings.physical(*(ratio(total, area, np.nan) for total in totals))
+def _divide(transform: Transform, dtype: DTypeLike, area: Array, *totals: Array) -> Array:
+    return evaluated(transform, dtype, area != 0, *(ratio(total, area) for total in totals))

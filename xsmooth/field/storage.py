@@ -2,39 +2,40 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from xsmooth.cf.metadata import VERSION, grid_mapping
-from xsmooth.field.data import MASK, VALUES, AxisSettings, Contents, Settings
+from xsmooth.field.data import MASK, VALUES, FieldData
 from xsmooth.field.files import PathLike, open_lazily, replacing, storable
-from xsmooth.grids.dimension import values_of, zone_of
+from xsmooth.grids.dimension import Dimension, values_of, zone_of
+from xsmooth.numerics.transforms import TRANSFORMS
 
 FORMAT = 2
 _FORMAT, _SETTINGS, _CHUNKS = "xsmooth_format", "xsmooth_settings", "xsmooth_chunks"
 _ZONE = "xsmooth_time_zone"
 
 
-def to_netcdf(field: Contents, path: PathLike) -> None:
-    _spare_other_data(Path(path).expanduser())
+def write(field: FieldData, path: PathLike, zarr: bool, **how: Any) -> None:
+    """`how` goes to dask's `compute`."""
+    _spare_other_data(Path(path).expanduser(), zarr)
     with replacing(path) as new:
-        storable(_as_saved(field), zarr=False).to_netcdf(new, engine="netcdf4")
-
-
-def to_zarr(field: Contents, path: PathLike) -> None:
-    if Path(path).expanduser().is_file():
-        raise FileExistsError(
-            f"{path} is a file, and a zarr store is a folder. Choose another path."
+        dataset = storable(_as_saved(field), zarr)
+        save: Any = (
+            partial(dataset.to_zarr, consolidated=False)
+            if zarr
+            else partial(dataset.to_netcdf, engine="netcdf4")
         )
-    _spare_other_data(Path(path).expanduser())
-    with replacing(path) as new:
-        storable(_as_saved(field), zarr=True).to_zarr(new, consolidated=False)
+        pending = save(new, compute=not field.lazy)
+        if field.lazy:
+            pending.compute(**how)
 
 
-def read(path: PathLike, chunks: Any) -> Contents:
+def read(path: PathLike, chunks: Any) -> FieldData:
     dataset = open_lazily(Path(path).expanduser())
     try:
         found = dataset.attrs.get(_FORMAT)
@@ -51,11 +52,8 @@ def read(path: PathLike, chunks: Any) -> Contents:
         dataset.close()
         raise
     settings = json.loads(dataset.attrs[_SETTINGS])
-    settings["axes"] = tuple(AxisSettings(**axis) for axis in settings["axes"])
-    settings["bounds"] = tuple(settings["bounds"])
     if found == 1:
-        settings["transform"] = "log" if settings.pop("log") else None
-        del settings["valid"]
+        settings["transform"] = "log" if settings["log"] else None
     saved = json.loads(dataset.attrs[_CHUNKS])
     if chunks is None and not saved:
         dataset.load().close()
@@ -66,11 +64,32 @@ def read(path: PathLike, chunks: Any) -> Contents:
         if zone := labels.attrs.pop(_ZONE, None):
             dates = labels.to_index().tz_localize("UTC").tz_convert(zone)
             dataset = dataset.assign_coords({name: (labels.dims, dates, labels.attrs)})
-    return Contents(dataset, Settings(**settings))
+    grid, axes = {}, {axis["name"]: axis for axis in settings["axes"]}
+    for dim, axis in axes.items():
+        dimension = Dimension.read(
+            dim, dataset[dim].variable, axis["kind"], axis["period"] or False
+        )
+        grid[dim] = dimension.with_basis(axis["family"], axis["size"])
+    transform = TRANSFORMS[settings["transform"]](tuple(settings["bounds"]))
+    expanded = [dim for dim, axis in axes.items() if axis["expand"]]
+    return FieldData(
+        dataset, grid, settings["name"], np.dtype(settings["dtype"]), transform, expanded
+    )
 
 
-def _as_saved(field: Contents) -> xr.Dataset:
-    settings = asdict(field.settings) | {"axes": [axis._asdict() for axis in field.settings.axes]}
+def _as_saved(field: FieldData) -> xr.Dataset:
+    keys = "name", "kind", "period", "family", "size", "expand"
+    rows = (
+        (n, d.kind, d.axis.period, *d.axis.basis, n in field.expanded)
+        for n, d in field.grid.items()
+    )
+    settings = {
+        "name": field.name,
+        "dtype": field.dtype.name,
+        "axes": [dict(zip(keys, row, strict=True)) for row in rows],
+        "transform": field.transform.name,
+        "bounds": field.transform.bounds,
+    }
     dataset = field.dataset.drop_encoding()
     dataset[VALUES].attrs = {**field.values.attrs, **grid_mapping(field.values.encoding)}
     for name, labels in dataset.coords.variables.items():
@@ -86,7 +105,11 @@ def _as_saved(field: Contents) -> xr.Dataset:
     return dataset.chunk(dict.fromkeys(dataset.dims, -1) | chunks) if chunks else dataset
 
 
-def _spare_other_data(path: Path) -> None:
+def _spare_other_data(path: Path, zarr: bool) -> None:
+    if zarr and path.is_file():
+        raise FileExistsError(
+            f"{path} is a file, but a zarr store is a folder. Choose another path."
+        )
     if not path.exists() or not (any(path.iterdir()) if path.is_dir() else path.stat().st_size):
         return
     with suppress(ValueError, ImportError), open_lazily(path, decode_cf=False) as held:

@@ -11,40 +11,32 @@ import xarray as xr
 
 from xsmooth.cf.metadata import units_of
 from xsmooth.compute.memory import require_memory
-from xsmooth.field.data import ERROR, Contents
+from xsmooth.field.data import ERROR, FieldData
 from xsmooth.field.evaluation import on_source_grid
 from xsmooth.grids.grid import by_dim, lead_dim
 from xsmooth.numerics.arrays import Array
-
-LEAST_SHARE = 1e-3  # of the variance, for a component to count towards a rank that is not given
+from xsmooth.numerics.diagnostics import significant_rank
 
 Rank = int | Mapping[Hashable, int] | None
 
 
-def tucker(field: Contents, rank: Rank) -> xr.Dataset:
+def tucker(field: FieldData, rank: Rank) -> xr.Dataset:
     """The higher-order SVD. EOFs are its factors along time, or else along the first dimension."""
-    field.require_line("a Tucker decomposition")
+    field.transform.require_linear("a Tucker decomposition")
     lead = lead_dim(field.grid)
     ranks = _given_ranks(rank, field.values.sizes)
     smooth = on_source_grid(field).drop_encoding().astype(float)
-    present = smooth.variable.notnull()
-    mean = (
-        smooth.variable.mean([lead])
-        if field.grid[lead].kind == "time"
-        else 0 * smooth.variable.sum([lead])
-    )
-    anomaly = (smooth.variable - mean).fillna(0)
+    values, present = smooth.variable, smooth.variable.notnull()
+    mean = values.mean([lead]) if field.grid[lead].kind == "time" else 0 * values.sum([lead])
+    anomaly = (values - mean).fillna(0)
 
     pairs = {dim: _eigenpairs(anomaly, dim) for dim in anomaly.dims}
     if len(ranks) < len(pairs):
-        error = field.dataset.variables.get(ERROR)
-        noise = (
-            0.0
-            if error is None or field.settings.transform
-            else (error.astype(float) ** 2).where(present).mean().data
-        )
+        error, noise = field.dataset.variables.get(ERROR), 0.0
+        if error is not None and not field.transform.error_of:
+            noise = (error.astype(float) ** 2).where(present).mean().data
         pairs, noise = dask.compute(pairs, noise)
-        ranks = {dim: _rank(pairs[dim][0], anomaly.size, noise) for dim in pairs} | ranks
+        ranks = {dim: significant_rank(pairs[dim][0], anomaly.size, noise) for dim in pairs} | ranks
 
     result, core = xr.Dataset(coords=smooth.coords), anomaly
     for dim, (energy, vectors) in pairs.items():
@@ -99,12 +91,6 @@ def _decompose(matrix: Array) -> Array:
     vectors, values, _ = np.linalg.svd(matrix, full_matrices=False)
     signs = np.sign(vectors[abs(vectors).argmax(axis=0), np.arange(len(values))])
     return np.vstack([values, vectors * signs])
-
-
-def _rank(energy: Array, cells: int, noise: float) -> int:
-    """How many components matter, and stand above what noise of the field's error would give."""
-    edge = noise * (len(energy) ** 0.5 + (cells / len(energy)) ** 0.5) ** 2
-    return max(1, int((energy > max(LEAST_SHARE * energy.sum(), edge)).sum()))
 
 
 def _contract(tensor: xr.Variable, factor: xr.Variable, dim: Hashable) -> xr.Variable:

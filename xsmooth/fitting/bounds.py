@@ -1,4 +1,4 @@
-"""The scale on which a variable is fitted, and the range that its fills keep to."""
+"""The transform under which a variable is fitted, and the range that its fills keep to."""
 
 import re
 
@@ -6,10 +6,10 @@ import numpy as np
 import xarray as xr
 
 from xsmooth.cf.metadata import name_of, text_of
-from xsmooth.fitting.options import Options
+from xsmooth.fitting.options import Options, limits_of
 from xsmooth.numerics.arrays import UNBOUNDED, Range
 from xsmooth.numerics.screening.distribution import Distribution
-from xsmooth.numerics.transforms import SCALES, Circle, Logarithm, Scale
+from xsmooth.numerics.transforms import TRANSFORMS, Angle, Logarithm, Transform
 
 SKEWED = 10  # the largest value lies this many times farther from the mean than the smallest
 _DIRECTION = re.compile(
@@ -24,57 +24,58 @@ _LIMITS = (  # of a quantity, by its standard name and its units
 )
 
 
-def scale_of(data: xr.DataArray, options: Options) -> Scale:
+def transform_of(data: xr.DataArray, options: Options) -> Transform:
     """As far as it is known before the values are seen."""
     is_direction = _DIRECTION.fullmatch(text_of(data, "standard_name"))
-    scale = SCALES[options.transform or ("angle" if is_direction else None)]
-    low, high = bounds = options.limits
-    if scale is Logarithm and high <= 0:
+    transform = TRANSFORMS[options["transform"] or ("angle" if is_direction else None)]
+    low, high = bounds = limits_of(options)
+    if transform is Logarithm and high <= 0:
         raise ValueError(f"transform='log' needs a positive upper bound, but it is {high}.")
-    if scale is not Circle:
-        return scale(bounds)
+    if transform is not Angle:
+        return transform(bounds)
     turn = 2 * np.pi if text_of(data, "units").startswith("rad") else 360.0
     if bounds != UNBOUNDED and not np.isclose(high - low, turn):
         raise ValueError(
             f"{name_of(data)} is a direction, and a circle has no ends: bounds can only "
             f"say where its turn starts, but are {bounds}. Bound its two components instead."
         )
-    return Circle((0.0, turn) if bounds == UNBOUNDED else (low, low + turn))
+    return Angle((0.0, turn) if bounds == UNBOUNDED else (low, low + turn))
 
 
-def bounded(
-    scale: Scale, used: Distribution, declared: Range, data: xr.DataArray, options: Options
-) -> Scale:
-    """The scale with the bounds that the solver holds: the caller's, or those that are certain."""
-    if isinstance(scale, Circle):
+def held_bounds(
+    transform: Transform, used: Distribution, declared: Range, data: xr.DataArray, options: Options
+) -> Transform:
+    """With the bounds that the solver holds: the caller's, or those that are certain."""
+    if isinstance(transform, Angle):
         _require_angular_units(data, used)
-        return in_convention(scale, used) if options.limits == UNBOUNDED else scale
-    if options.bounds is not None or not used.count:
-        return scale
-    if isinstance(scale, Logarithm):
+        return (
+            transform.in_convention(used.low, used.high)
+            if limits_of(options) == UNBOUNDED
+            else transform
+        )
+    if options["bounds"] is not None or not used.count:
+        return transform
+    if isinstance(transform, Logarithm):
         return Logarithm((used.low, used.high))
     # A bloom would ring into runs of zeros, which its lower tail is too short to prevent.
     floor = used.low if is_skewed(used) else 0.0 if used.low >= 0 else -np.inf
-    return Scale((max(declared[0], floor), declared[1]))
+    return Transform((max(declared[0], floor), declared[1]))
 
 
-def clipped(scale: Scale, used: Distribution, data: xr.DataArray, options: Options) -> Scale:
-    """The scale with its bounds narrowed to what the observations show.
+def with_clipping(
+    transform: Transform, used: Distribution, data: xr.DataArray, options: Options
+) -> Transform:
+    """With the bounds narrowed to what the observations show.
 
     These ends only clip the solution. Held inside the solver, they cost 2% more error on snow.
     """
-    if scale.name or options.bounds is not None or options.is_papers_objective or not used.count:
-        return scale
-    lows, highs = zip(scale.bounds, used.support(), _allowed(data, used), strict=True)
-    return Scale((max(lows), min(highs)))
-
-
-def in_convention(circle: Circle, used: Distribution) -> Circle:
-    """From −180 to 180, or from 0 to 360, if the observations show which."""
-    half = circle.turn / 2
-    if used.low < 0:
-        return Circle((-half, half))
-    return Circle((0.0, circle.turn)) if used.high > half else circle
+    # With a penalty given, the caller wants the paper's problem solved as it is.
+    penalties = options["rank_penalty"], options["volume_penalty"]
+    exact = options["spectrum"] == "flat" and penalties != (None, None)
+    if transform.name or options["bounds"] is not None or exact or not used.count:
+        return transform
+    lows, highs = zip(transform.bounds, used.support(), _allowed(data, used), strict=True)
+    return Transform((max(lows), min(highs)))
 
 
 def is_skewed(used: Distribution) -> bool:

@@ -1,167 +1,44 @@
-"""The options of every accessor method, defined and checked once."""
+"""The options of every accessor method, defined, documented and checked once."""
 
+import inspect
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from math import inf
 from numbers import Integral, Real
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, TypeVar, cast, get_type_hints
 
 from xsmooth.numerics.arrays import Range
 from xsmooth.numerics.bases.basis import FAMILIES
-from xsmooth.numerics.settings import Model
+from xsmooth.numerics.settings import Settings
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The keyword arguments that every accessor method takes. None is needed for a good result.
+class Rule(NamedTuple):
+    """What can be checked of an option without the data."""
 
-    Parameters
-    ----------
-    dims
-        The dimensions that are fitted together; all by default. Along the others, each
-        position is fitted on its own.
-    mask
-        True, or 1, where cells are to be filled; ``True`` for everywhere. By default, every pixel
-        that is observed at some time. It may vary in time. Observations outside it come back
-        unchanged and are not fitted. A string names a coordinate, or a variable of the Dataset.
-    weights
-        The relative precision of each observation, such as ``1 / error**2``. Observations with a
-        weight of 0 or NaN are replaced like gaps. A string names a variable, as for `mask`.
-    periodic
-        Dimensions that wrap around, or a mapping from them to their periods, or ``False`` for
-        none. Longitudes that cover the circle are found without it.
-    transform
-        ``"log"`` fits the logarithm. Use it for positive, skewed data such as chlorophyll.
-        ``"angle"`` fits a direction on the circle, in degrees unless its units are radians. A
-        direction with a CF standard name gets it unasked.
-    bounds
-        ``(lower, upper)``, with ``None`` for no bound. By default the range of the observations,
-        widened as far as their tails show that they go on, within the declared valid range, and no
-        less than 0 if no observation is. Under ``"log"`` it is not widened.
-    max_gap
-        Distances by dimension, such as ``{"time": "5D"}``. A cell is filled only if one observation
-        lies within all these distances of it, and at its own position in the other dimensions.
-    robust
-        Find spikes and unmasked cloud, and replace them like gaps.
-    smooth
-        Widths by dimension, such as ``{"time": "20D"}``. The field is averaged with a Gaussian
-        that is this wide at half its height.
-    spectrum
-        ``"learned"`` weighs each basis function by what the data shows. ``"flat"`` is the
-        objective of the paper.
-    n_basis
-        The number of basis functions, for all dimensions or by dimension.
-    basis
-        ``"cosine"``, ``"fourier"``, ``"polynomial"`` or ``"identity"``, likewise.
-    rank_penalty, volume_penalty
-        λ and μ, which are otherwise chosen from the data.
-    noise
-        The standard deviation of an observation of weight 1, which is otherwise learned.
-    tile
-        The cells that a tile spans before its overlap, for all dimensions or by dimension.
-    tol
-        The solver stops when an iteration changes the fit by less than this share of the data's
-        spread.
-    max_iter
-        The most iterations of the final solve.
-    seed
-        Seeds the simulation from which the spectrum and the standard error are learned.
-    progress
-        Whether long work shows a bar. By default it does in a terminal or a notebook.
-    """
+    words: str = "anything"
+    holds: Callable[[Any], bool] = lambda value: True
+    default: Any = None
 
-    dims: Hashable | Iterable[Hashable] | None = None
-    mask: Any = None
-    weights: Any = None
-    periodic: Any = None
-    transform: Literal["log", "angle"] | None = None
-    bounds: tuple[float | None, float | None] | None = None
-    max_gap: Mapping[Hashable, Any] | None = None
-    robust: bool = False
-    smooth: Mapping[Hashable, Any] | None = None
-    spectrum: Literal["learned", "flat"] = "learned"
-    n_basis: int | Mapping[Hashable, int] | None = None
-    basis: str | Mapping[Hashable, str] | None = None
-    rank_penalty: float | None = None
-    volume_penalty: float | None = None
-    noise: float | None = None
-    tile: int | Mapping[Hashable, int] | None = None
-    tol: float | None = None
-    max_iter: int | None = None
-    seed: int = 0
-    progress: bool | None = None
+    def by_dimension(self) -> "Rule":
+        def holds(value: Any) -> bool:
+            return all(map(self.holds, value.values() if isinstance(value, Mapping) else [value]))
 
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Self:
-        known = [field.name for field in fields(cls)]
-        for name in given:
-            if name not in known:
-                close = get_close_matches(name, known, n=1)
-                hint = f"Did you mean {close[0]!r}?" if close else f"The options are {known}."
-                raise TypeError(f"unknown option {name!r}. {hint}")
-        return cls(**given)
-
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if field.name in _RULES and value is not field.default:
-                holds, rule = _RULES[field.name]
-                if not holds(value):
-                    raise ValueError(f"{field.name} must be {rule}, but is {value!r}.")
-
-    @property
-    def is_global(self) -> bool:
-        """Whether the options describe one model of the whole array."""
-        chosen = self.spectrum == "flat" or self.n_basis is not None or self.basis is not None
-        return chosen and self.tile is None
-
-    @property
-    def is_papers_objective(self) -> bool:
-        """Whether the caller has written down the paper's problem, to have it solved as it is."""
-        return self.spectrum == "flat" and (self.rank_penalty, self.volume_penalty) != (None, None)
-
-    @property
-    def limits(self) -> Range:
-        """`bounds` as numbers."""
-        low, high = (None, None) if self.bounds is None else self.bounds
-        return -inf if low is None else float(low), inf if high is None else float(high)
-
-    def model(self, with_error: bool) -> Model:
-        return Model(
-            flat=self.spectrum == "flat",
-            rank_penalty=self.rank_penalty,
-            volume_penalty=self.volume_penalty,
-            noise=self.noise,
-            robust=self.robust,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            seed=(self.seed,),
-            with_error=with_error,
-        )
+        return Rule(f"{self.words}, for all dimensions or by dimension", holds)
 
 
-Test = Callable[[Any], bool]
-
-
-def _number(kind: type, least: float, strictly: bool = False) -> Test:
+def _number(words: str, kind: type, zero: bool, default: Any = None) -> Rule:
     def holds(value: Any) -> bool:
         is_number = isinstance(value, kind) and not isinstance(value, bool)
-        return is_number and least <= value < inf and not (strictly and value == least)
+        return is_number and 0 <= value < inf and (zero or value != 0)
 
-    return holds
-
-
-def _one_of(*choices: object) -> Test:
-    return lambda value: isinstance(value, Hashable) and value in choices
+    return Rule(words, holds, default)
 
 
-def _by_dimension(test: Test) -> Test:
-    return lambda value: all(map(test, value.values() if isinstance(value, Mapping) else [value]))
-
-
-def _is_mapping(value: Any) -> bool:
-    return isinstance(value, Mapping)
+def _one_of(*choices: object, default: Any = None) -> Rule:
+    words = " or ".join(map(repr, choices))
+    return Rule(words, lambda value: isinstance(value, Hashable) and value in choices, default)
 
 
 def _is_interval(value: Any) -> bool:
@@ -171,26 +48,144 @@ def _is_interval(value: Any) -> bool:
     return bool((-inf if ends[0] is None else ends[0]) < (inf if ends[1] is None else ends[1]))
 
 
-_COUNTS = _by_dimension(_number(Integral, 1)), "a positive integer, or such integers by dimension"
-_DISTANCES = _is_mapping, "distances by dimension, such as {'time': '5D'}"
-_PENALTY = _number(Real, 0), "a number that is not negative"
-_POSITIVE = _number(Real, 0, strictly=True), "a positive number"
-_SWITCH = _one_of(True, False), "True or False"
-_RULES: dict[str, tuple[Test, str]] = {
-    "transform": (_one_of("log", "angle"), "'log', 'angle' or None"),
-    "bounds": (_is_interval, "(lower, upper) with lower < upper, and None for no bound"),
-    "max_gap": _DISTANCES,
-    "robust": _SWITCH,
-    "smooth": _DISTANCES,
-    "spectrum": (_one_of("learned", "flat"), "'learned' or 'flat'"),
-    "n_basis": _COUNTS,
-    "basis": (_by_dimension(_one_of(*FAMILIES)), f"one of {FAMILIES}, or such names by dimension"),
-    "rank_penalty": _PENALTY,
-    "volume_penalty": _PENALTY,
-    "noise": _POSITIVE,
-    "tile": _COUNTS,
-    "tol": _POSITIVE,
-    "max_iter": (_number(Integral, 1), "a positive integer"),
-    "seed": (_number(Integral, 0), "an integer that is not negative"),
-    "progress": _SWITCH,
-}
+_BOUNDS = Rule("(lower, upper) with lower < upper, and None for no bound", _is_interval)
+_DISTANCES = Rule(
+    "distances by dimension, such as {'time': '5D'}", lambda v: isinstance(v, Mapping)
+)
+_COUNT = _number("a positive integer", Integral, zero=False)
+_PENALTY = _number("a number that is not negative", Real, zero=True)
+_POSITIVE = _number("a positive number", Real, zero=False)
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every accessor method takes. None is needed for a good result.
+
+    It is a typed dictionary, so that several calls can share one set, as in ``fill(**options)``.
+
+    Parameters
+    ----------
+    dims : str or list of str
+        The dimensions that are fitted together; all by default. Along the others, each
+        position is fitted on its own.
+    mask : DataArray, array, str or True
+        True, or 1, where cells are to be filled; ``True`` for everywhere. By default, every pixel
+        that is observed at some time. It may vary in time. Observations outside it come back
+        unchanged and are not fitted. A string names a coordinate, or a variable of the Dataset.
+    weights : DataArray, array or str
+        The relative precision of each observation, such as ``1 / error**2``. Observations with a
+        weight of 0 or NaN are replaced like gaps. A string names a variable, as for `mask`.
+    periodic : str, list of str, dict or False
+        Dimensions that wrap around, or a mapping from them to their periods, or ``False`` for
+        none. Longitudes that cover the circle are found without it.
+    transform : {"log", "angle"}
+        ``"log"`` fits the logarithm. Use it for positive, skewed data such as chlorophyll.
+        ``"angle"`` fits a direction on the circle, in degrees unless its units are radians. A
+        direction with a CF standard name gets it unasked.
+    bounds : pair of float or None
+        ``(lower, upper)``, with ``None`` for no bound. By default the range of the observations,
+        widened as far as their tails show that they go on, within the declared valid range, and no
+        less than 0 if no observation is. Under ``"log"`` it is not widened.
+    max_gap : dict
+        Distances by dimension, such as ``{"time": "5D"}``. A cell is filled only if one observation
+        lies within all these distances of it, and at its own position in the other dimensions.
+    robust : bool
+        Find spikes and unmasked cloud, and replace them like gaps.
+    smooth : dict
+        Widths by dimension, such as ``{"time": "20D"}``. The field is averaged with a Gaussian
+        that is this wide at half its height.
+    spectrum : {"learned", "flat"}
+        ``"learned"`` weighs each basis function by what the data shows. ``"flat"`` is the
+        objective of the paper.
+    n_basis : int or dict
+        The number of basis functions, for all dimensions or by dimension.
+    basis : str or dict
+        ``"cosine"``, ``"fourier"``, ``"polynomial"`` or ``"identity"``, likewise.
+    rank_penalty, volume_penalty : float
+        λ and μ, which are otherwise chosen from the data.
+    noise : float
+        The standard deviation of an observation of weight 1, which is otherwise learned.
+    tile : int or dict
+        The cells that a tile spans before its overlap, for all dimensions or by dimension.
+    tol : float
+        The solver stops when an iteration changes the fit by less than this share of the data's
+        spread.
+    max_iter : int
+        The most iterations of the final solve.
+    seed : int
+        Seeds the simulation from which the spectrum and the standard error are learned.
+    progress : bool
+        Whether long work shows a bar. By default it does in a terminal or a notebook.
+    """
+
+    dims: Hashable | Iterable[Hashable] | None
+    mask: Any
+    weights: Any
+    periodic: Any
+    transform: Annotated[Literal["log", "angle"] | None, _one_of("log", "angle", None)]
+    bounds: Annotated[tuple[float | None, float | None] | None, _BOUNDS]
+    max_gap: Annotated[Mapping[Any, Any] | None, _DISTANCES]
+    robust: Annotated[bool, _one_of(True, False, default=False)]
+    smooth: Annotated[Mapping[Any, Any] | None, _DISTANCES]
+    spectrum: Annotated[Literal["learned", "flat"], _one_of("learned", "flat", default="learned")]
+    n_basis: Annotated[int | Mapping[Any, int] | None, _COUNT.by_dimension()]
+    basis: Annotated[str | Mapping[Any, str] | None, _one_of(*FAMILIES).by_dimension()]
+    rank_penalty: Annotated[float | None, _PENALTY]
+    volume_penalty: Annotated[float | None, _PENALTY]
+    noise: Annotated[float | None, _POSITIVE]
+    tile: Annotated[int | Mapping[Any, int] | None, _COUNT.by_dimension()]
+    tol: Annotated[float | None, _POSITIVE]
+    max_iter: Annotated[int | None, _COUNT]
+    seed: Annotated[int, _number("an integer that is not negative", Integral, zero=True, default=0)]
+    progress: Annotated[bool | None, _one_of(True, False)]
+
+
+_HINTS = get_type_hints(Options, include_extras=True)
+_RULES = {name: getattr(hint, "__metadata__", [Rule()])[0] for name, hint in _HINTS.items()}
+
+
+def shows_options(method: Method) -> Method:
+    """Spell out `**options` in the method's signature and docstring, for `help` and notebooks."""
+    signature, keyword = inspect.signature(method), inspect.Parameter.KEYWORD_ONLY
+    *own, _ = signature.parameters.values()
+    own += (inspect.Parameter(name, keyword, default=rule.default) for name, rule in _RULES.items())
+    vars(method)["__signature__"] = signature.replace(parameters=own)
+    text, options = (inspect.getdoc(documented) or "" for documented in (method, Options))
+    method.__doc__ = text.replace("**options\n    See `Options`.", options.partition("---\n")[2])
+    return method
+
+
+def complete(given: Options) -> Options:
+    """Checked, and with the default of each option that is not given."""
+    for name, value in given.items():
+        if name not in _RULES:
+            close = get_close_matches(name, _RULES, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"The options are {list(_RULES)}."
+            raise TypeError(f"unknown option {name!r}. {hint}")
+        if value is not _RULES[name].default and not _RULES[name].holds(value):
+            raise ValueError(f"{name} must be {_RULES[name].words}, but is {value!r}.")
+    return cast(Options, {name: given.get(name, rule.default) for name, rule in _RULES.items()})
+
+
+def names_in(options: Options) -> list[Hashable]:
+    """The variables that serve as the mask and the weights."""
+    given = options.get("mask"), options.get("weights")
+    return [each if isinstance(each, str) else getattr(each, "name", None) for each in given]
+
+
+def is_global(options: Options) -> bool:
+    """Whether the options describe one model of the whole array."""
+    chosen = options["spectrum"], options["n_basis"], options["basis"]
+    return chosen != ("learned", None, None) and options["tile"] is None
+
+
+def limits_of(options: Options) -> Range:
+    """`bounds` as numbers."""
+    low, high = (None, None) if options["bounds"] is None else options["bounds"]
+    return -inf if low is None else float(low), inf if high is None else float(high)
+
+
+def settings_of(options: Options, with_error: bool = True) -> Settings:
+    """The options that reach the solver, most of them under their own names."""
+    same: dict[str, Any] = {k: v for k, v in options.items() if k in Settings._fields}
+    same |= {"flat": options["spectrum"] == "flat", "seed": (options["seed"],)}
+    return Settings(**same, with_error=with_error)

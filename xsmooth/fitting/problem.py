@@ -5,72 +5,66 @@ from dataclasses import dataclass, replace
 import xarray as xr
 
 from xsmooth.cf.metadata import name_of
-from xsmooth.fitting.bounds import bounded, clipped
-from xsmooth.fitting.checks import check
+from xsmooth.errors import warn
+from xsmooth.fitting.bounds import held_bounds, is_skewed, with_clipping
+from xsmooth.fitting.domain import Domain, find_domain
+from xsmooth.fitting.options import limits_of
 from xsmooth.fitting.source import Source
-from xsmooth.grids.grid import is_map
-from xsmooth.numerics.arrays import Array, Range
-from xsmooth.observations.screening import Verdict, judge
+from xsmooth.numerics.arrays import Array
+from xsmooth.observations.screening import Screening, screen
 from xsmooth.tiling.survey import Survey, distributions, join
 
 
 @dataclass(frozen=True, eq=False)
 class Problem(Source):
-    """A source whose cube knows its observations and its bounds."""
+    """A source whose cube now knows which values are observations, and its bounds."""
 
     survey: Survey
-    domain: xr.Variable  # where cells are to be filled, `max_gap` aside
-    pixels: Array  # those of the survey that are ever in the domain
-    constraint: Range  # the bounds inside the solver, on the fitted scale
-
-    @property
-    def has_gaps(self) -> bool:
-        """Whether any cell of the domain lacks an observation that is fitted."""
-        if self.mask is not None:
-            return self.survey.used.count < self.survey.counts["in_mask"]
-        cells = int(self.domain.sum()) * (self.data.size // self.domain.size)
-        return self.survey.used.count < cells
+    domain: Domain
 
     @property
     def needs_solve(self) -> bool:
-        return self.has_gaps or self.options.robust
+        return self.domain.has_gaps or self.options["robust"]
 
-    @property
-    def has_repeats(self) -> bool:
-        return any(len(d.axis) < len(d.axis.points) for d in self.grid.values())
-
-    @property
-    def holes(self) -> float:
-        """The share of the pixels that were never observed which are to be filled."""
-        unseen = self.pixels[self.survey.pixels["seen"] == 0]
-        return float(unseen.mean()) if unseen.size else 0.0
+    def seen(self) -> xr.Variable:
+        """Where an observation is fitted."""
+        return self.in_tiles(self.observations().notnull())
 
 
-def pose(source: Source, parts: Array | None = None, verdict: Verdict | None = None) -> Problem:
+def pose(source: Source, parts: Array | None = None, screening: Screening | None = None) -> Problem:
     """Make the one pass over the data, unless its `parts` are given, and check what it finds."""
-    data, options, grid, record = source.data, source.options, source.grid, source.record
+    data, options, cube = source.data, source.options, source.cube
     parts = source.read()[0] if parts is None else parts
     strata = distributions(parts)
-    verdict = verdict or judge(strata, data, options.limits)
-    found = join(parts, verdict.observed(strata), verdict.flags(strata), source.layout, record)
-    single_map = is_map(grid) and not record
-    check(found, source.cube.scale, options, name_of(data), single_map)
-
-    if source.mask is None:
-        pixels = _pixels_to_fill(found, options.mask is not None or single_map)
-        index = {d: 0 if k in record else grid[d].axis.node_of for k, d in enumerate(grid)}
-        domain = xr.Variable(list(grid), pixels).isel(index)
-    else:
-        pixels, domain = found.pixels["wanted"] > 0, source.mask == 1
-    held = bounded(source.cube.scale, found.used, verdict.declared, data, options)
-    scale = clipped(held, found.used, data, options)
-    source = replace(source, cube=replace(source.cube, scale=scale, screen=verdict.screen))
-    return Problem(
-        **vars(source), survey=found, domain=domain, pixels=pixels, constraint=held.fitted_bounds
+    screening = screening or screen(strata, data, limits_of(options))
+    found = join(
+        parts, screening.observed(strata), screening.flags(strata), source.layout, cube.record
     )
+    domain = find_domain(cube, source.grid, found, options, name_of(data))
+    _check(found, name_of(data), transformed=bool(cube.transform.name))
+    held = held_bounds(cube.transform, found.used, screening.declared, data, options)
+    transform = with_clipping(held, found.used, data, options)
+    cube = cube._replace(filter=screening.filter, transform=transform, held=held.fitted_bounds)
+    return Problem(**vars(replace(source, cube=cube)), survey=found, domain=domain)
 
 
-def _pixels_to_fill(found: Survey, everywhere: bool) -> Array:
-    """Pixels that were observed; or all of them, but for those that only ever hold a flag."""
-    seen = found.pixels["seen"] > 0
-    return seen | (found.pixels["flagged"] == 0) if everywhere and seen.any() else seen
+def _check(found: Survey, name: str, transformed: bool) -> None:
+    """Raise what makes a fit meaningless, and warn of what changes its meaning."""
+    counts, used = found.counts, found.used
+    if counts["bad_weights"]:
+        raise ValueError(
+            f"weights are negative or infinite at {counts['bad_weights']} observations. "
+            "Give a finite precision, such as 1 / error**2, or 0 to leave one out."
+        )
+    if counts["undefined"]:
+        raise ValueError(
+            f"transform='log' needs positive values, but {counts['undefined']} of {name} are "
+            "zero or negative. Drop them with `.where(data > 0)`, or leave the transform out."
+        )
+    if not used.count:
+        warn(f"{name} has no observations to fit, so nothing is filled: its gaps stay NaN.")
+    elif is_skewed(used) and not transformed:
+        warn(
+            f"{name} is positive and strongly skewed, from {used.low:.3g} to {used.high:.3g}. "
+            "transform='log' is likely to fill it better."
+        )

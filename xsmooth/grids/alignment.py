@@ -14,12 +14,18 @@ from xsmooth.numerics.arrays import Array
 MATCH_SHARE = 0.05  # of a cell: coordinates this near are the same place
 
 
-def companion(given: Any, array: xr.DataArray, grid: Grid, what: str) -> xr.Variable:
-    """`given` on the cells of `array`, along those of its dimensions that `given` has."""
+def align_to_grid(
+    given: Any, what: str, array: xr.DataArray, grid: Grid, holder: xr.Dataset | None = None
+) -> xr.Variable:
+    """`given` on the cells of `array`, along those of its dimensions that `given` has.
+
+    A string names a variable of the Dataset that holds the array, or else one of its coordinates.
+    """
     if isinstance(given, str):
-        if given not in array.coords:
+        named = array.coords if holder is None else holder
+        if given not in named:
             raise ValueError(f"{what}={given!r} is not a variable here. Pass the array itself.")
-        given = array.coords[given]
+        given = named[given]
     if not isinstance(given, xr.DataArray):
         given = _labelled(given, array, what)
     given = without_pint(given)

@@ -9,6 +9,7 @@ import xarray as xr
 from xsmooth.cf.kinds import HORIZONTAL, Kind, kind_of, kinds
 from xsmooth.cf.mappings import is_geographic, mapping_of, require_same_projection
 from xsmooth.grids.dimension import Dimension, distance
+from xsmooth.numerics.bases.axis import leading
 
 Grid = Mapping[Hashable, Dimension]
 Periodic = bool | Hashable | Iterable[Hashable] | Mapping[Hashable, object] | None
@@ -27,29 +28,9 @@ def read_grid(array: xr.DataArray, periodic: Periodic = None) -> Grid:
     }
 
 
-def is_map(grid: Grid) -> bool:
-    """Whether the cells are places, so that one that is never observed may be land."""
-    found = [d.kind for d in grid.values() if len(d.axis) > 1 or d.kind == "time"]
-    horizontal = sum(kind in HORIZONTAL for kind in found)
-    return horizontal >= 2 or ("time" in found and horizontal + found.count("other") >= 2)
-
-
 def lead_dim(grid: Grid) -> Hashable:
-    """The dimension that plays the part of time."""
-    smooth = [dim for dim, d in grid.items() if len(d.axis) > 1 and d.kind != "label"]
-    return next(iter(smooth or grid))
-
-
-def record_dims(grid: Grid, fitted: Iterable[Hashable]) -> list[Hashable]:
-    """The dimensions along which a pixel gets further chances to be observed."""
-    long = {dim: dimension.kind for dim, dimension in grid.items() if len(dimension.axis) > 1}
-    if "time" in long.values():
-        return [dim for dim, kind in long.items() if kind == "time"]
-    if not is_map(grid):
-        return list(fitted)
-    if sum(dimension.kind in HORIZONTAL for dimension in grid.values()) < 2:
-        return []
-    return [dim for dim, kind in long.items() if kind in ("label", "other")]
+    """The dimension that plays the part of time, or else the first."""
+    return list(grid)[min(leading(dimension.axis for dimension in grid.values()), default=0)]
 
 
 def check_projection(

@@ -12,7 +12,7 @@ from xsmooth.numerics.bases import interpolation
 FARTHEST = 16  # cells; the error hardly grows beyond it, and the cost of looking does
 
 
-def is_within(seen: xr.Variable, grid: Grid, gaps: Mapping[Hashable, float]) -> xr.Variable:
+def is_near(seen: xr.Variable, grid: Grid, gaps: Mapping[Hashable, float]) -> xr.Variable:
     """Whether an observation lies in the box that reaches this far along these dimensions."""
     boxes = {dim: interpolation.within(grid[dim].axis, gap) for dim, gap in gaps.items()}
     return along_dims(pooled(seen, grid), boxes) > 0

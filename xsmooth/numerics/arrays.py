@@ -12,6 +12,14 @@ Array = NDArray[Any]
 Range = tuple[float, float]
 UNBOUNDED: Range = (-np.inf, np.inf)
 CACHE_CELLS = 2**16  # work done this many cells at a time needs no large temporaries
+SAMPLE = 20_000  # cells, which settle a mean, a quantile or a handful of slopes well enough
+
+
+def random_sample(array: Array) -> Array:
+    """The same cells each time, and enough of them to stand for all in a quantile."""
+    if array.size <= SAMPLE:
+        return array.ravel()
+    return array.take(np.random.default_rng(0).integers(array.size, size=SAMPLE))
 
 
 def along(vector: Array, mode: int, ndim: int) -> Array:

@@ -1,48 +1,60 @@
-"""How a tile's modes, the first of which counts its variables, are laid out in a table."""
+"""The observations of one solve, and the order in which the solver takes their modes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
 
 from xsmooth.numerics.arrays import Array, others
-from xsmooth.numerics.bases.axis import Axis
+from xsmooth.numerics.bases.axis import Axis, leading
 from xsmooth.numerics.bases.basis import LONGEST_MATRIX
-from xsmooth.numerics.settings import Model
-from xsmooth.numerics.unfolding import Table
 
 
-@dataclass(frozen=True, eq=False)
-class Frame:
+class Tile(NamedTuple):
+    """The first mode of each array counts channels: the quantities that are fitted together."""
+
+    values: Array  # NaN in the gaps
+    weights: Array | None
+    axes: Sequence[Axis]  # of the other modes
+    bounds: Array  # the lower and the upper of each channel
+    unseen_share: float = 0.0  # of the pixels that are never observed, the share that is not land
+
+    def channels(self, which: Array) -> Self:
+        weights = None if self.weights is None else self.weights[which]
+        return self._replace(values=self.values[which], weights=weights, bounds=self.bounds[which])
+
+    def without(self, cells: Array) -> Self:
+        return self._replace(values=np.where(cells, np.nan, self.values))
+
+
+class ModeOrder(NamedTuple):
+    """Unfolds a tile's arrays along their leading axis, and folds the results back."""
+
     shape: tuple[int, ...]  # of the tile
     order: tuple[int, ...]
-    axes: tuple[Axis, ...]  # of the table
-    holes: float
+    axes: tuple[Axis, ...]  # as the solver sees them: the leading one, the channels, the rest
 
     @classmethod
-    def around(cls, shape: tuple[int, ...], axes: Sequence[Axis], model: Model) -> Self:
-        """The first smooth axis leads. It is time, if there is one."""
-        axes = [Axis.of(np.arange(shape[0]), "label"), *axes]
-        lead = [k for k, axis in enumerate(axes) if axis.role != "label" and len(axis) > 1][:1]
+    def of(cls, tile: Tile, padded: bool) -> Self:
+        axes = [Axis.of(np.arange(len(tile.values)), "label"), *tile.axes]
+        lead = leading(axes)
         rest = others(lead, len(axes))
         first = axes[lead[0]] if lead else Axis.of(np.zeros(1))
-        later = (axes[k] if model.flat else _quickened(axes[k]) for k in rest)
-        return cls(shape, (*lead, *rest), (first, *later), model.holes)
+        later = (_padded(axes[k]) if padded else axes[k] for k in rest)
+        return cls(tile.values.shape, (*lead, *rest), (first, *later))
 
     @property
     def modes(self) -> Array:
-        """The table's mode for each of the tile's axes."""
+        """The solver's mode for each of the tile's axes."""
         return np.argsort(self.order)[1:] + len(self.axes) - len(self.order)
 
-    def tabulate(self, values: Array, weights: Array | None, centred: bool = True) -> Table:
-        unfolded = None if weights is None else self.unfold(weights)
-        return replace(
-            Table.of(self.unfold(values), unfolded, self.axes, centred), holes=self.holes
-        )
+    def unfold(self, array: Array) -> Array:
+        array = array.transpose(self.order)
+        widths = [(0, n - m) for n, m in zip(self._padded_shape, array.shape, strict=True)]
+        return np.pad(array, widths, constant_values=np.nan).reshape(len(self.axes[0]), -1)
 
-    def restore(self, matrix: Array) -> Array:
+    def fold(self, matrix: Array) -> Array:
         tensor = matrix.reshape(self._padded_shape).transpose(np.argsort(self.order))
         return tensor[tuple(map(slice, self.shape))]
 
@@ -50,16 +62,10 @@ class Frame:
     def _padded_shape(self) -> list[int]:
         return [len(axis) for axis in self.axes[-len(self.order) :]]
 
-    def unfold(self, array: Array) -> Array:
-        array = array.transpose(self.order)
-        widths = [(0, n - m) for n, m in zip(self._padded_shape, array.shape, strict=True)]
-        return np.pad(array, widths, constant_values=np.nan).reshape(len(self.axes[0]), -1)
 
-
-def _quickened(axis: Axis) -> Axis:
-    """The axis with a few more, unobserved nodes, if they allow a fast cosine transform."""
+def _padded(axis: Axis) -> Axis:
+    """The axis with a few more, unobserved nodes, if they make its FFT fast."""
     plain = axis.role != "label" and axis.even and not axis.period and axis.basis == (None, None)
     if not plain or len(axis) <= LONGEST_MATRIX:
         return axis
-    index = np.arange(scipy.fft.next_fast_len(len(axis), real=True))
-    return replace(axis, points=index, nodes=index.astype(float), node_of=index)
+    return Axis.of(np.arange(scipy.fft.next_fast_len(len(axis), real=True)), axis.role)

@@ -1,4 +1,4 @@
-"""A tile's observations as a standardised table: one row for each scene, one column a pixel."""
+"""A tile's observations as a standardised matrix: a row for each scene, a column for each pixel."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,37 +7,45 @@ from typing import Self
 
 import numpy as np
 
-from xsmooth.numerics.arrays import Array, others, ratio
+from xsmooth.numerics.arrays import SAMPLE, Array, others, ratio
 from xsmooth.numerics.bases.axis import Axis
+from xsmooth.numerics.tile import ModeOrder, Tile
 
-SAMPLE = 20_000  # cells, which settle a mean or a handful of slopes well enough
-FAINT = 0.01  # the weight of cells that do not matter, so that a fit cannot run wild there
-SWEEPS = 5  # of the two-way table, whose effects settle quickly
+LEAST_WEIGHT = 0.01  # in a mean error, of cells that do not matter, so that none goes unwatched
+SWEEPS = 5  # of backfitting, after which the scene and pixel effects have settled
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """values = offset + scale × data. The first axis runs along the rows, and the rest are flat."""
+class UnfoldedTile:
+    """The data is offset + scale × values. The first axis runs down the rows."""
 
     axes: Sequence[Axis]
-    data: Array  # zero in the gaps of a scene that has any weight
+    values: Array  # zero in the gaps of a scene that has any weight
     weights: Array  # zero in the gaps; booleans where all observations count alike
     offset: Array  # by column
     scale: Array  # by column
-    holes: float = 0.0  # the share of the pixels never seen that are wanted, and so are not land
+    unseen_share: float
+    bounds: tuple[Array, Array] | None = None  # by column, in the units of the values
 
     @classmethod
-    def of(cls, values: Array, weights: Array | None, axes: Sequence[Axis], centred: bool) -> Self:
+    def of(cls, tile: Tile, order: ModeOrder, centred: bool = True) -> Self:
         """Centre and scale each label's values, or else only give them all one scale."""
-        seen, zeros = ~np.isnan(values), np.zeros(values.shape[1])
-        precision = seen if weights is None else np.where(seen, weights, 0).astype(np.float32)
-        raw = cls(axes, np.where(seen, values, 0), precision, zeros, zeros + 1)
-        offset = raw.mean(raw.data).astype(values.dtype) if centred else zeros.astype(values.dtype)
-        anomaly = np.where(seen, values - offset, 0)
-        scale = raw.mean(abs(anomaly)) if centred else zeros + abs(anomaly).sum() / seen.sum()
-        scale[scale <= 4 * np.finfo(values.dtype).eps * abs(offset)] = 0  # it is only rounding
-        anomaly *= ratio(np.ones(1), scale).astype(values.dtype)
-        return replace(raw, data=anomaly.astype(np.float32, copy=False), offset=offset, scale=scale)
+        data = order.unfold(tile.values)
+        seen, zeros = ~np.isnan(data), np.zeros(data.shape[1], data.dtype)
+        weights = seen
+        if tile.weights is not None:
+            weights = np.where(seen, order.unfold(tile.weights), 0).astype(np.float32)
+        raw = cls(order.axes, np.where(seen, data, 0), weights, zeros, zeros, tile.unseen_share)
+        offset = raw._mean(raw.values).astype(data.dtype) if centred else zeros
+        anomaly = np.where(seen, data - offset, 0)
+        scale = raw._mean(abs(anomaly)) if centred else zeros + abs(anomaly).sum() / seen.sum()
+        scale[scale <= 4 * np.finfo(data.dtype).eps * abs(offset)] = 0  # it is only rounding
+        anomaly *= ratio(np.ones(1), scale).astype(data.dtype)
+        ends = np.repeat(tile.bounds, len(scale) // len(tile.bounds), axis=0).T
+        low, high = ratio(ends - offset, scale).astype(np.float32)
+        bounds = (low, high) if np.isfinite(tile.bounds).any() else None
+        values = anomaly.astype(np.float32, copy=False)
+        return replace(raw, values=values, offset=offset, scale=scale, bounds=bounds)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -59,28 +67,24 @@ class Table:
     def per_column(self) -> Array:
         return self.seen.sum(axis=0, dtype=np.int32)
 
+    @property
+    def count(self) -> int:
+        return int(self.per_row.sum())
+
     @cached_property
     def sample(self) -> Array:
         """The flat positions of cells that stand for all those whose error matters."""
-        rng, size = np.random.default_rng(0), min(SAMPLE, 4 * self.data.size)
-        matters = np.where(self.per_column > 0, 1, max(self.holes, FAINT))
-        rows = rng.integers(len(self.data), size=size)
+        rng, size = np.random.default_rng(0), min(SAMPLE, 4 * self.values.size)
+        matters = np.where(self.per_column > 0, 1, max(self.unseen_share, LEAST_WEIGHT))
+        rows = rng.integers(len(self.values), size=size)
         return np.sort(
             rows * len(matters) + rng.choice(len(matters), size, p=matters / matters.sum())
         )
 
-    def physical(self, fit: Array) -> Array:
+    def in_data_units(self, fit: Array) -> Array:
         values = np.multiply(fit, self.scale, dtype=self.offset.dtype)
         values += self.offset
         return values
-
-    def limits(self, bounds: Array) -> tuple[Array, Array] | None:
-        """Each variable's bounds, by column and in the table's units."""
-        if not np.isfinite(bounds).any():
-            return None
-        ends = np.repeat(bounds, len(self.scale) // len(bounds), axis=0).T
-        low, high = ratio(ends - self.offset, self.scale).astype(np.float32)
-        return low, high
 
     def by_label(self, columns: Array) -> Array:
         """For each column, the sum over all columns with the same labels."""
@@ -89,11 +93,15 @@ class Table:
         summed = columns.reshape(self.shape[1:]).sum(rest, keepdims=True)
         return np.broadcast_to(summed, self.shape[1:]).ravel()
 
-    def mean(self, values: Array) -> Array:
+    def _mean(self, values: Array) -> Array:
         """By column, over its label, or over all of them for a label that is never seen."""
         sums = values.sum(axis=0, dtype=float)
-        overall = sums.sum() / self.per_row.sum()
+        overall = sums.sum() / self.count
         return ratio(self.by_label(sums), self.by_label(self.per_column), overall)
+
+    @cached_property
+    def own_effects(self) -> tuple[Array, Array]:
+        return self.effects(self.values)
 
     def effects(self, values: Array) -> tuple[Array, Array]:
         """values ≈ scene effect + pixel effect, for values that are zero in the gaps.

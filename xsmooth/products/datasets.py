@@ -1,67 +1,49 @@
-"""Several variables at once: which they are, and the Dataset that their results make."""
+"""Whole Datasets, filled or regridded, with all else that they hold passed through."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterable, Mapping
 
 import xarray as xr
 
-from xsmooth.cf.measurements import may_hold_classes, nothing_gridded, select
-from xsmooth.cf.metadata import on_new_grid
+from xsmooth.cf.metadata import on_new_grid, with_history
+from xsmooth.cf.quantities import as_given, without_pint
 from xsmooth.cf.references import named_by, without_dangling
 from xsmooth.errors import warn
-from xsmooth.fitting.options import Options
-from xsmooth.fitting.problem import Problem, pose
-from xsmooth.fitting.source import Source, prepare
+from xsmooth.fitting.options import Options, names_in
 from xsmooth.grids.encoding import for_cells
-from xsmooth.grids.plans import Plan
-from xsmooth.numerics.arrays import Array
-from xsmooth.numerics.screening.distribution import total
-from xsmooth.tiling.survey import distributions
+from xsmooth.grids.plans import Plan, match
+from xsmooth.grids.targets import How, Target, read_target
+from xsmooth.products import filling, regridding
+from xsmooth.products.selection import groups_of, sources_of
+
+Names = Iterable[Hashable] | None
 
 
-def sources_of(
-    dataset: xr.Dataset, variables: Iterable[Hashable] | None, options: Options, joint: bool = False
-) -> list[Source]:
-    """The variables that are named, or else those whose attributes do not rule them out."""
-    given = {"mask": options.mask, "weights": options.weights}
-    given |= {key: dataset[v] for key, v in given.items() if isinstance(v, str) and v in dataset}
-    options = replace(options, **given)
-    arrays = [dataset[name] for name in select(dataset, variables, skip=given.values())]
-    if joint and any(array.chunks for array in arrays):  # all is lazy then, so all needs a copy
-        arrays = [array if array.chunks else array.chunk() for array in arrays]
-    return [prepare(_with_mapping(array, dataset), options) for array in arrays]
+def fill(dataset: xr.Dataset, variables: Names, joint: bool, options: Options) -> xr.Dataset:
+    sources = sources_of(without_pint(dataset), variables, options, joint)
+    arrays = (a for g in groups_of(sources, variables is not None, joint) for a in filling.fill(g))
+    filled = {array.name: as_given(array, dataset[array.name]).variable for array in arrays}
+    attrs = with_history(dataset.attrs, f"filled the gaps of {_listed(filled)}")
+    return dataset.assign(filled).assign_attrs(attrs)
 
 
-def measurements(sources: Sequence[Source], named: bool) -> Iterator[tuple[Source, Array]]:
-    """Each with the parts of its survey. Unless they were `named`, classes are left out."""
-    classes = []
-    for source in sources:
-        (parts,) = source.read()
-        guessed = not named and may_hold_classes(source.data)
-        if guessed and total(distributions(parts).values()).has_few_levels:
-            classes.append(source.data.name)
-        else:
-            yield source, parts
-    if classes:
-        warn(
-            f"{', '.join(map(str, classes))}: few distinct integers with neither units nor a "
-            "standard name are taken for classes, and not filled. If they are a measurement, name "
-            "it with `variables=`."
-        )
-    if len(classes) == len(sources):
-        raise nothing_gridded(classes)
+def regrid(
+    given: xr.Dataset, target: Target, how: How, variables: Names, joint: bool, options: Options
+) -> xr.Dataset:
+    dataset, results = without_pint(given), {}
+    sources = sources_of(dataset, variables, options, joint)
+    grid = {dim: dimension for source in sources for dim, dimension in source.grid.items()}
+    cells = read_target(target, grid, dataset, how)
+    plans = {s.data.name: match(s.data, s.grid, cells, dataset, how) for s in sources}
+    for group in groups_of(sources, variables is not None, joint):
+        for array in regridding.regrid(group, [plans[problem.data.name] for problem in group]):
+            results[array.name] = as_given(array, given[array.name])
+    result = _assembled(dataset, results, map(plans.__getitem__, results))
+    if variables is None:
+        _warn_of_lost(dataset, result, options)
+    return result.assign_attrs(with_history(result.attrs, f"regridded {_listed(results)} by {how}"))
 
 
-def groups_of(sources: Sequence[Source], named: bool, joint: bool) -> list[list[Problem]]:
-    """The variables that are fitted together."""
-    groups: dict[Hashable, list[Problem]] = {}
-    for source, parts in measurements(sources, named):
-        key = tuple(source.grid) if joint else source.data.name
-        groups.setdefault(key, []).append(pose(source, parts))
-    return list(groups.values())
-
-
-def regridded(
+def _assembled(
     dataset: xr.Dataset, results: Mapping[Hashable, xr.DataArray], plans: Iterable[Plan]
 ) -> xr.Dataset:
     """The results, the bounds of their cells, and all that did not lie on the old ones."""
@@ -95,18 +77,18 @@ def regridded(
     return without_dangling(result, ["bounds", "climatology"])
 
 
-def warn_of_lost(dataset: xr.Dataset, result: xr.Dataset, options: Options) -> None:
+def _warn_of_lost(dataset: xr.Dataset, result: xr.Dataset, options: Options) -> None:
     """Name the variables that regridding left behind, but for those that had a part in it."""
     keys = "bounds", "climatology", "cell_measures"
     used = {name for v in dataset.variables.values() for key in keys for name in named_by(v, key)}
-    used |= {str(getattr(given, "name", "")) for given in (options.mask, options.weights)}
-    if lost := [str(name) for name in dataset if name not in result and name not in used]:
+    if lost := [
+        name for name in dataset if name not in {*result.variables, *used, *names_in(options)}
+    ]:
         warn(
-            f"the result lacks {', '.join(lost)}, which cannot be passed through to other cells. "
+            f"the result lacks {_listed(lost)}, which cannot be passed through to other cells. "
             "To regrid a measurement among them, name it with `variables=`."
         )
 
 
-def _with_mapping(array: xr.DataArray, dataset: xr.Dataset) -> xr.DataArray:
-    names = (name for name in named_by(array, "grid_mapping") if name in dataset.data_vars)
-    return array.assign_coords({n: dataset.variables[n] for n in names if not dataset[n].ndim})
+def _listed(names: Iterable[Hashable]) -> str:
+    return ", ".join(map(str, names))

@@ -8,7 +8,7 @@ import xarray as xr
 
 from xsmooth.compute.graph import positions, regroup
 from xsmooth.fitting.source import Source
-from xsmooth.grids.alignment import companion
+from xsmooth.grids.alignment import align_to_grid
 from xsmooth.grids.grid import lead_dim
 from xsmooth.numerics.arrays import Array
 
@@ -19,9 +19,9 @@ BORROW_FROM = 7  # steps away: far enough for other weather, near enough to stre
 
 
 def hidden_cells(source: Source, hide: Any) -> xr.Variable:
-    grid, seed = source.grid, source.options.seed
+    grid, seed = source.grid, source.options["seed"]
     if not isinstance(hide, str):
-        return companion(hide, source.data, grid, "hide") == 1
+        return align_to_grid(hide, "hide", source.data, grid) == 1
     lead = lead_dim(grid)
     if hide == "clouds":
         return _borrowed_gaps(source, lead) & _parts_in_turn(source, lead)
@@ -46,7 +46,7 @@ def _parts_in_turn(source: Source, lead: Hashable) -> xr.Variable:
     def along(dim: Hashable, numbers: Array) -> xr.Variable:
         return xr.Variable([dim], (numbers % SHARE).astype(np.uint8)).chunk({dim: chunks[dim]})
 
-    turn = along(lead, grid[lead].axis.node_of + source.options.seed)
+    turn = along(lead, grid[lead].axis.node_of + source.options["seed"])
     for k, dim in enumerate(dim for dim in grid if dim != lead):
         axis = grid[dim].axis
         turn = turn + along(dim, (1 + k % 2) * (axis.node_of * PARTS // len(axis)))

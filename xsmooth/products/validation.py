@@ -12,18 +12,19 @@ import xarray as xr
 from xsmooth.cf.kinds import holds_dates
 from xsmooth.cf.metadata import name_of, units_of
 from xsmooth.compute.graph import from_memory, positions, regroup
-from xsmooth.compute.named import along_dims, as_blocks, in_tiles
+from xsmooth.compute.named import as_blocks
+from xsmooth.compute.sampling import bridged
 from xsmooth.field.data import ERROR
-from xsmooth.fitting import fit as fitting
+from xsmooth.fitting.fit import fit
+from xsmooth.fitting.options import limits_of
 from xsmooth.fitting.problem import pose
 from xsmooth.fitting.source import Source
 from xsmooth.grids.dimension import Dimension
 from xsmooth.grids.grid import lead_dim
 from xsmooth.grids.nearness import FARTHEST, distance_in_cells
 from xsmooth.numerics.arrays import Array
-from xsmooth.numerics.bases.interpolation import bridge
-from xsmooth.numerics.transforms import Scale
-from xsmooth.observations.screening import judge
+from xsmooth.numerics.transforms import Transform
+from xsmooth.observations.screening import screen
 from xsmooth.products.hiding import hidden_cells
 from xsmooth.products.reconstruction import Z_95
 from xsmooth.tiling.survey import distributions
@@ -37,37 +38,38 @@ LINEAR_REACH = 32  # steps that the linear baseline looks either way
 def cross_validate(source: Source, hide: Any, parts: Array) -> xr.Dataset:
     """`parts` are those of the survey of all the data, which says what an observation is."""
     data, grid, layout, cube = source.data, source.grid, source.layout, source.cube
-    verdict = judge(distributions(parts), data, source.options.limits)
-    source = replace(source, cube=replace(cube, screen=verdict.screen))
+    screening = screen(distributions(parts), data, limits_of(source.options))
+    source = replace(source, cube=cube._replace(filter=screening.filter))
     hidden = hidden_cells(source, hide) & source.observations().notnull()
     hidden = as_blocks(hidden, grid, cube.values.chunks)
     # Only this copy goes on, so that not even the bounds know a hidden value.
     training = replace(
-        source, cube=replace(source.cube, values=da.where(hidden, np.nan, cube.values))
+        source, cube=source.cube._replace(values=da.where(hidden, np.nan, cube.values))
     )
-    lead, components = lead_dim(grid), range(cube.scale.components)
+    lead, components = lead_dim(grid), range(cube.transform.components)
     seasons = _seasons(grid[lead])
     # Computed now: left lazy, it would make the whole record wait in memory for its own mean.
     parts, *usual = training.read(*(_climatology(training, k, lead, seasons) for k in components))
-    problem = pose(training, parts, verdict)
-    if isinstance(hide, str) and hide == "clouds" and not problem.has_gaps:
+    problem = pose(training, parts, screening)
+    if isinstance(hide, str) and hide == "clouds" and not problem.domain.has_gaps:
         raise ValueError(
             f"{name_of(data)} has no gaps to borrow. Pass hide='scenes', or the cells to hide."
         )
-    (field,) = fitting.fit([problem])
+    (field,) = fit([problem])
 
-    known = [in_tiles(problem.observations(k), grid, layout) for k in components]
+    known = (problem.in_tiles(problem.observations(k)) for k in components)
+    line = list(grid).index(lead), grid[lead].axis, LINEAR_REACH
     arrays = (
         xr.Variable(list(grid), da.where(hidden, cube.values, np.nan)),
         field.mask,
-        distance_in_cells(known[0].notnull(), grid),
+        distance_in_cells(problem.seen(), grid),
         field.dataset.variables[ERROR],
         *field.components,
-        *(along_dims(each, {lead: bridge(grid[lead].axis, LINEAR_REACH)}) for each in known),
+        *(xr.Variable(each.dims, bridged(each.data, *line)) for each in known),
         *(_by_step(means, source, lead, seasons) for means in usual),
     )
     sums = da.map_blocks(
-        partial(_sums, problem.cube.scale),
+        partial(_sums, problem.cube.transform),
         *(as_blocks(array, grid, layout.chunks) for array in arrays),
         new_axis=[len(grid), len(grid) + 1],
         chunks=(1,) * len(grid) + (2 + 2 * len(ESTIMATORS), len(DISTANCES)),
@@ -97,7 +99,7 @@ def _by_step(means: Array, source: Source, lead: Hashable, seasons: Array) -> xr
     return xr.Variable(list(source.grid), regroup(blocks, {mode: steps}))
 
 
-def _sums(scale: Scale, truth: Array, mask: Array, *others: Array) -> Array:
+def _sums(transform: Transform, truth: Array, mask: Array, *others: Array) -> Array:
     """By distance: the cells, those in their interval, and each estimator's errors and squares."""
     scored = ~np.isnan(truth) & mask
     truth, distance, error, *estimates = (
@@ -106,8 +108,10 @@ def _sums(scale: Scale, truth: Array, mask: Array, *others: Array) -> Array:
     ours, linear, usual = np.split(np.array(estimates), len(ESTIMATORS))
     usual = np.where(np.isnan(usual), ours, usual)
     linear = np.where(np.isnan(linear), usual, linear)
-    misses = [scale.difference(scale.physical(*each), truth) for each in (ours, linear, usual)]
-    covered = abs(scale.residual(truth, *ours)) <= Z_95 * error
+    misses = [
+        transform.difference(transform.inverse(*each), truth) for each in (ours, linear, usual)
+    ]
+    covered = abs(transform.residual(truth, *ours)) <= Z_95 * error
     bins = np.searchsorted(DISTANCES, distance)
     terms = (None, covered, *misses, *(miss**2 for miss in misses))
     sums = np.stack([np.bincount(bins, term, len(DISTANCES)) for term in terms])
@@ -124,22 +128,17 @@ def _scores(sums: da.Array, data: xr.DataArray) -> xr.Dataset:
         },
         {"estimator": list(ESTIMATORS), "distance": list(DISTANCES)},
     )
-    units = units_of(data)
-    scores = xr.Dataset()
+    units, scores = units_of(data), xr.Dataset()
     for totals, suffix in ((by_distance.sum("distance"), ""), (by_distance, "_by_distance")):
         means = totals / totals["count"].where(totals["count"] > 0)
-        scores[f"rmse{suffix}"] = (means["rmse"] ** 0.5).assign_attrs(units, long_name="RMSE")
-        scores[f"bias{suffix}"] = means["bias"].assign_attrs(
-            units, long_name="mean of fill minus truth"
-        )
-        scores[f"coverage{suffix}"] = means["coverage"].assign_attrs(
-            long_name="share within 1.96 standard errors"
-        )
-        scores[f"count{suffix}"] = (
-            totals["count"].astype(int).assign_attrs(long_name="hidden observations")
-        )
-    scores["distance"].attrs = {
-        "long_name": "distance to the nearest observation, at most",
-        "units": "cells",
-    }
+        described = {
+            "rmse": (means["rmse"] ** 0.5, "RMSE", units),
+            "bias": (means["bias"], "mean of fill minus truth", units),
+            "coverage": (means["coverage"], "share within 1.96 standard errors", {}),
+            "count": (totals["count"].astype(int), "hidden observations", {}),
+        }
+        for name, (score, meaning, attrs) in described.items():
+            scores[name + suffix] = score.assign_attrs(attrs, long_name=meaning)
+    meaning = "distance to the nearest observation, at most"
+    scores["distance"].attrs = {"long_name": meaning, "units": "cells"}
     return scores

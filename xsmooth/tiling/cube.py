@@ -1,14 +1,13 @@
 """One variable's cells, and the rule for which of them are fitted."""
 
-from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
 
 from xsmooth.numerics.arrays import UNBOUNDED, Array, Range, float_type, is_within
-from xsmooth.numerics.transforms import Scale
+from xsmooth.numerics.transforms import Transform
 
 NETCDF_FILL = np.float32(9.9e36)  # just under what netCDF leaves in cells that were never written
 
@@ -25,7 +24,7 @@ def is_usable(cells: Array, mask: Array | None, weights: Array | None) -> Array:
     return cells if weights is None else cells & (weights > 0) & (weights < NETCDF_FILL)
 
 
-class Screen(NamedTuple):
+class ObservationFilter(NamedTuple):
     """Tells observations from flags and markers."""
 
     valid: Range = UNBOUNDED
@@ -40,36 +39,38 @@ class Screen(NamedTuple):
         return observed
 
 
-@dataclass(frozen=True, eq=False)
-class Cube:
+class Cube(NamedTuple):
     """Values in canonical order of dimensions, with a mask and weights that broadcast to them."""
 
     values: da.Array
     mask: da.Array | None
     weights: da.Array | None
-    scale: Scale
-    screen: Screen
+    record: tuple[int, ...]  # the modes along which a pixel gets further chances to be observed
+    transform: Transform = Transform()
+    filter: ObservationFilter = ObservationFilter()
+    held: Range = UNBOUNDED  # the transformed bounds that the solver holds
 
     def observations(self, component: int = 0) -> da.Array:
         """What the solver sees: one component of the usable values, and NaN elsewhere."""
-        meta = np.empty((0,) * self.values.ndim, float_type(self.values))
-        function = partial(_observations, self.screen, self.scale, component)
-        return da.map_blocks(function, self.values, self.mask, self.weights, meta=meta)
+        function = partial(_observations, self.filter, self.transform, component)
+        return self._by_block(function, float_type(self.values))
 
     def rejected(self) -> da.Array:
         """Where the caller's weights reject an observation inside the mask."""
-        meta = np.empty((0,) * self.values.ndim, bool)
-        function = partial(_rejected, self.screen)
+        return self._by_block(partial(_rejected, self.filter), bool)
+
+    def _by_block(self, function: partial[Array], dtype: Any) -> da.Array:
+        meta = np.empty((0,) * self.values.ndim, dtype)
         return da.map_blocks(function, self.values, self.mask, self.weights, meta=meta)
 
 
-def _rejected(screen: Screen, values: Array, mask: Array | None, weights: Array | None) -> Array:
-    inside = is_usable(screen.is_observed(values), mask, None)
+def _rejected(rule: ObservationFilter, values: Array, mask: Any, weights: Any) -> Array:
+    inside = is_usable(rule.is_observed(values), mask, None)
     return inside & ~is_usable(inside, None, weights)
 
 
 def _observations(
-    screen: Screen, scale: Scale, k: int, values: Array, mask: Array | None, weights: Array | None
+    rule: ObservationFilter, transform: Transform, k: int, values: Array, mask: Any, weights: Any
 ) -> Array:
-    kept = np.where(is_usable(screen.is_observed(values), mask, weights), values, np.nan)
-    return scale.component(kept.astype(float_type(kept), copy=False), k)
+    kept = np.where(is_usable(rule.is_observed(values), mask, weights), values, np.nan)
+    return transform.forward(kept.astype(float_type(kept), copy=False), k)

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, prod
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from xsmooth.compute.graph import Chunks
 from xsmooth.numerics.arrays import Array
-from xsmooth.numerics.bases.axis import Axis
+from xsmooth.numerics.bases.axis import Axis, leading
 
 OVERLAP = 16  # an 8-cell halo on either side; wider ones gain little
 TILE_CELLS = 3_000_000  # a solve of about 150 MB and a few seconds
@@ -19,7 +20,18 @@ SHORTEST_SLAB = 48  # steps; below this the overlap in time costs too much
 SEASON = 92  # steps. Time is cut to this first, since its penalties cost the most
 LONGEST_DENSE = 512  # nodes on an axis that needs an eigendecomposition, whose cost is cubic
 COARSE_CELLS = 500_000  # the coarse fit stays one small task
-COARSE_FITS = 8  # and all labels and independent fits together need no more than this many
+COARSE_SHARE = 1e-3  # of a cube so large that it can afford a coarse fit of up to one tile
+LONGEST_COARSE = 2 * LONGEST_DENSE  # the same limit in the coarse fit, which is made only once
+COARSE_FITS = 8  # times that size, for all labels and independent fits together
+
+
+class Window(NamedTuple):
+    """A tile's extent along one axis."""
+
+    axis: Axis
+    nodes: Array
+    margin: Array
+    taper: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +96,10 @@ class Layout:
     fitted: tuple[int, ...]
 
     @property
+    def axes(self) -> list[Axis]:
+        return [cut.axis for cut in self.cuts]
+
+    @property
     def counts(self) -> tuple[int, ...]:
         return tuple(len(cut.windows) for cut in self.cuts)
 
@@ -108,35 +124,39 @@ class Layout:
     @cached_property
     def coarse_shape(self) -> tuple[int, ...]:
         """Blocks per axis for the coarse fit. Time keeps its steps, since weather changes fast."""
-        axes = [cut.axis for cut in self.cuts]
-        shape = [len(axis) for axis in axes]
+        axes, shape = self.axes, [len(axis) for axis in self.axes]
+        room = min(max(COARSE_CELLS, prod(shape) * COARSE_SHARE), TILE_CELLS)
         free = [mode for mode in self.fitted if axes[mode].role != "label"]
         space = [mode for mode in free if axes[mode].role == "space"]
-        for mode in free:
-            halved = ceil(shape[mode] / 2) if mode in space else shape[mode]
-            shape[mode] = min(halved, 2 * LONGEST_DENSE)
-        while space and max(prod(shape[k] for k in free), prod(shape) / COARSE_FITS) > COARSE_CELLS:
-            longest = max(space, key=shape.__getitem__)
-            if shape[longest] <= 2:
+        for mode in space:
+            shape[mode] = min(ceil(shape[mode] / 2), LONGEST_COARSE)
+        while max(prod(shape[k] for k in free), prod(shape) / COARSE_FITS) > room:
+            # Only a record that has no map left to give up loses its steps.
+            long = [k for k in space if shape[k] > 2] or [
+                k for k in free if shape[k] > LONGEST_COARSE
+            ]
+            if not long:
                 break
+            longest = max(long, key=shape.__getitem__)
             shape[longest] = int(0.9 * shape[longest])
         return tuple(shape)
 
 
 def plan(axes: Sequence[Axis], fitted: Sequence[int], sizes: Mapping[int, int]) -> Layout:
     """Cut the axes in `sizes` as asked, and the other fitted ones until a tile is small."""
+    own = [axes[mode] for mode in fitted]
 
     def cut(mode: int, size: int) -> Cut:
         overlap = min(OVERLAP, size) if mode in fitted and axes[mode].role != "label" else 0
         return Cut(axes[mode], ceil(len(axes[mode]) / size), overlap)
 
     def longest(axis: Axis) -> int:
-        across = prod(len(axes[mode]) for mode in fitted) // len(axis)
+        across = prod(map(len, own)) // len(axis)
         if axis.role == "time":
             cheap = axis.even and across <= LONGEST_DENSE
             limit = max(SHORTEST_SLAB, SLAB_CELLS // across)
             return limit if cheap else min(limit, LONGEST_DENSE)
-        leads = axis is axes[fitted[0]] and across > LONGEST_DENSE  # as time would
+        leads = any(axis is own[k] for k in leading(own)) and across > LONGEST_DENSE
         return len(axis) if axis.even and axis.role == "space" and not leads else LONGEST_DENSE
 
     cuts = [

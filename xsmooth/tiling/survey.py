@@ -19,7 +19,7 @@ from xsmooth.compute.graph import Index, array_of, block, positions
 from xsmooth.numerics.arrays import Array, Range, float_type, sum_by
 from xsmooth.numerics.screening.distribution import EMPTY, Distribution
 from xsmooth.numerics.screening.strata import Stratifier
-from xsmooth.numerics.transforms import Scale
+from xsmooth.numerics.transforms import Transform
 from xsmooth.tiling.cube import Cube, is_present, is_usable
 from xsmooth.tiling.layout import Layout
 
@@ -66,24 +66,22 @@ class Stratified:
         return total
 
 
-def survey(
-    cube: Cube, stratifier: Stratifier, record: tuple[int, ...], layout: Layout | None = None
-) -> da.Array:
-    """One `Stratified` for each chunk of the map. A pixel repeats along the `record` axes."""
-    arrays, blocks_of = (cube.values, cube.mask, cube.weights), []
+def survey(cube: Cube, stratifier: Stratifier, layout: Layout | None = None) -> da.Array:
+    """Its parts: one `Stratified` for each chunk of the map."""
+    arrays, record, blocks_of = (cube.values, cube.mask, cube.weights), cube.record, []
     if layout and layout.tiled:
-        for cut, count, sizes in zip(
-            layout.cuts, layout.coarse_shape, cube.values.chunks, strict=True
+        for axis, count, sizes in zip(
+            layout.axes, layout.coarse_shape, cube.values.chunks, strict=True
         ):
-            coarse = block_of(len(cut.axis), count)[cut.axis.node_of]
+            coarse = axis.node_of * count // len(axis)
             blocks_of.append([coarse[chunk] for chunk in positions(sizes)])
 
     def call(index: Index) -> tuple[Any, ...]:
         groups = [blocks_of[k][i] for k, i in enumerate(index)] if blocks_of else None
         blocks = (a if a is None else block(a, np.mod(index, a.numblocks).tolist()) for a in arrays)
-        return _summarise, *blocks, stratifier, cube.scale, record, groups
+        return _summarise, *blocks, stratifier, cube.transform, record, groups
 
-    name = f"survey-{tokenize(arrays, stratifier, cube.scale, record, blocks_of)}"
+    name = f"survey-{tokenize(arrays, stratifier, cube.transform, record, blocks_of)}"
     ones = tuple((1,) * count for count in cube.values.numblocks)
     parts = array_of(name, call, ones, object, *(a for a in arrays if a is not None))
     if any(parts.numblocks[mode] > 1 for mode in record):
@@ -106,10 +104,7 @@ def join(
 ) -> Survey:
     """Lay the surveys of the map's chunks side by side, and put the pixels in node order."""
     parts = np.frompyfunc(lambda part: part.keeping(observed, flags), 1, 1)(parts)
-    groups = [
-        np.zeros(1, int) if mode in record else cut.axis.node_of
-        for mode, cut in enumerate(layout.cuts)
-    ]
+    groups = [np.zeros(1, int) if k in record else a.node_of for k, a in enumerate(layout.axes)]
 
     def whole(name: str) -> Array:
         pieces = np.frompyfunc(lambda part: part.pixels[name], 1, 1)(parts)
@@ -120,17 +115,12 @@ def join(
     return replace(total, pixels={name: whole(name) for name in names})
 
 
-def block_of(nodes: int, blocks: int) -> Array:
-    """The coarse block of each node along an axis."""
-    return np.arange(nodes) * blocks // nodes
-
-
 def _summarise(
     values: Array,
     mask: Array | None,
     weights: Array | None,
     stratifier: Stratifier,
-    scale: Scale,
+    transform: Transform,
     record: tuple[int, ...],
     groups: Sequence[Array] | None,
 ) -> Array:
@@ -140,17 +130,18 @@ def _summarise(
     def of_stratum(cells: Array) -> Survey:
         usable, inside = is_usable(cells, mask, weights), is_usable(cells, mask, None)
         used = values[usable]
-        counted = {"observed": cells, "observed_in_mask": inside, "not_positive": used <= 0}
+        counted = {"observed": cells, "observed_in_mask": inside}
         if weights is not None:
             counted["bad_weights"] = inside & ((weights < 0) | np.isinf(weights))
         pixels: dict[str, Any] = {
             "seen": usable.sum(record, np.int32, keepdims=True),
             "present": inside.any(record, keepdims=True),
         }
-        found = Survey(_counts(counted), Distribution.of(used), pixels, [])
+        counts = _counts(counted) + Counter(undefined=transform.count_undefined(used))
+        found = Survey(counts, Distribution.of(used), pixels, [])
         if groups is None or not used.size:
             return found
-        return found + _moments(values, usable, weights, scale, record, groups)
+        return found + _moments(values, usable, weights, transform, record, groups)
 
     present = is_present(values)
     usable = is_usable(present, mask, weights)
@@ -160,7 +151,7 @@ def _summarise(
     if mask is not None:
         counted["bad_mask"] = (mask != 0) & (mask != 1) & is_present(mask)
     pixels: dict[str, Any] = {"wanted": wanted.any(record, keepdims=True)}
-    sums = ["weight", *(f"sum {k}" for k in range(scale.components))] if groups else []
+    sums = ["weight", *(f"sum {k}" for k in range(transform.components))] if groups else []
     blanks = {"seen": np.int32, "flagged": bool} | dict.fromkeys(sums, float)
     for name, dtype in blanks.items():
         pixels[name] = np.broadcast_to(np.zeros((), dtype), pixels["wanted"].shape)
@@ -176,7 +167,7 @@ def _moments(
     values: Array,
     usable: Array,
     weights: Array | None,
-    scale: Scale,
+    transform: Transform,
     record: tuple[int, ...],
     groups: Sequence[Array],
 ) -> Survey:
@@ -185,8 +176,8 @@ def _moments(
     pixels = {"weight": weight.sum(record, keepdims=True)}
     total, moments = sum_by(weight, groups), []
     ones_in_gaps = np.where(usable, values.astype(float_type(values), copy=False), 1)
-    for k in range(scale.components):
-        component = scale.component(ones_in_gaps, k)
+    for k in range(transform.components):
+        component = transform.forward(ones_in_gaps, k)
         weighted = weight * component
         pixels[f"sum {k}"] = weighted.sum(record, keepdims=True)
         moments.append([total, sum_by(weighted, groups), sum_by(weighted * component, groups)])

@@ -1,7 +1,6 @@
 """The graph of a fit: cut the cube into tiles, solve each in one task, and blend them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any, NamedTuple
 
@@ -12,71 +11,60 @@ from dask.task_spec import List
 
 from xsmooth.compute.graph import Index, array_of, block, positions, regroup
 from xsmooth.compute.threads import one_blas_thread
-from xsmooth.numerics import diagnostics as report
-from xsmooth.numerics.arrays import Array, Range, along, ratio, sum_by
+from xsmooth.numerics.arrays import Array, along, ratio, sum_by
 from xsmooth.numerics.bases.axis import Axis
+from xsmooth.numerics.diagnostics import blank
 from xsmooth.numerics.estimate import Estimate, estimate
-from xsmooth.numerics.settings import Model
-from xsmooth.tiling.coarse import Background, align_scenes, backgrounds, trust
+from xsmooth.numerics.settings import Settings
+from xsmooth.numerics.tile import Tile
+from xsmooth.tiling.coarse import Channel, CoarseFit, coarse_fits
 from xsmooth.tiling.cube import Cube
-from xsmooth.tiling.layout import Layout
-from xsmooth.tiling.survey import Survey
+from xsmooth.tiling.layout import Layout, Window
 
 
-class Channel(NamedTuple):
-    """One of the quantities that are fitted together: a component of a variable."""
-
-    cube: Cube
-    survey: Survey
-    component: int
-    constraint: Range  # on the fitted scale
-
-
-class Window(NamedTuple):
-    """A tile's extent along one axis."""
-
-    axis: Axis
-    nodes: Array
-    margin: Array
-    taper: Array
-
-
-@dataclass(frozen=True, eq=False)
-class Tiles:
+class Tiles(NamedTuple):
     """The solved tiles, as a dask array with one `Estimate` in each block."""
 
     estimates: da.Array
     layout: Layout
+    channels: Sequence[Channel]
 
-    def blend(self, quantity: str, channel: int, dtype: Any) -> da.Array:
-        """One array of the estimates, on the caller's points."""
+    def blend(self, quantity: str, cube: Cube, dtype: Any) -> Iterator[da.Array]:
+        """For each component of one cube, an array of the estimates on the caller's points."""
         cuts, estimates = self.layout.cuts, self.estimates
-        pieces = array_of(
-            f"{quantity}-{tokenize(estimates.name, channel)}",
-            lambda index: (_pick, block(estimates, index), quantity, channel, dtype),
-            tuple((cut.size,) * len(cut.windows) for cut in cuts),
-            dtype,
-            estimates,
-        )
         want = {
             mode: [cuts[mode].axis.node_of[chunk] for chunk in positions(sizes)]
             for mode, sizes in enumerate(self.layout.chunks)
         }
-        return regroup(pieces, want, have={mode: cut.nodes for mode, cut in enumerate(cuts)})
 
-    def reports(self) -> da.Array:
-        """One record of diagnostics for each tile."""
-        indices = list(np.ndindex(*self.layout.counts))
-        return array_of(
-            f"report-{tokenize(self.estimates.name)}",
-            lambda index: (getattr, block(self.estimates, indices[index[0]]), "report"),
-            ((1,) * len(indices),),
-            report.blank(len(self.layout.cuts)).dtype,
-            self.estimates,
+        def pieces(channel: int) -> da.Array:
+            return array_of(
+                f"{quantity}-{tokenize(estimates.name, channel)}",
+                lambda index: (_pick, block(estimates, index), quantity, channel, dtype),
+                tuple((cut.size,) * len(cut.windows) for cut in cuts),
+                dtype,
+                estimates,
+            )
+
+        have = {mode: cut.nodes for mode, cut in enumerate(cuts)}
+        return (
+            regroup(pieces(k), want, have) for k, c in enumerate(self.channels) if c.cube is cube
         )
 
+    def diagnostics(self) -> dict[str, da.Array]:
+        """Each with a first axis that counts the tiles."""
+        indices = list(np.ndindex(*self.layout.counts))
+        records = array_of(
+            f"diagnostics-{tokenize(self.estimates.name)}",
+            lambda index: (getattr, block(self.estimates, indices[index[0]]), "diagnostics"),
+            ((1,) * len(indices),),
+            blank(len(self.layout.cuts)).dtype,
+            self.estimates,
+        )
+        return {name: records[name] for name in records.dtype.names}
 
-def solve(channels: Sequence[Channel], layout: Layout, model: Model) -> Tiles:
+
+def solve(channels: Sequence[Channel], layout: Layout, settings: Settings) -> Tiles:
     """Build the graph. Nothing is computed."""
     gathered, windows = {}, []
     for mode, cut in enumerate(layout.cuts):
@@ -85,71 +73,62 @@ def solve(channels: Sequence[Channel], layout: Layout, model: Model) -> Tiles:
     cubes = [channel.cube for channel in channels]
     values = [regroup(c.cube.observations(c.component), gathered) for c in channels]
     weights = [regroup(_weights(cube), gathered) for cube in cubes if cube.weights is not None]
-    coarse = [backgrounds(c.survey, c.component, layout, model) for c in channels if layout.tiled]
+    coarse = [coarse_fits(channel, layout, settings) for channel in channels if layout.tiled]
     occupied = _occupied(np.any([channel.survey.pixels["seen"] for channel in channels], 0), layout)
-    bounds = np.array([channel.constraint for channel in channels])
+    bounds, share = np.array([cube.held for cube in cubes]), max(c.unseen_share for c in channels)
     counts = [layout.counts[mode] for mode in layout.fitted]
     strides = {mode: prod(counts[:k]) for k, mode in enumerate(layout.fitted)}
 
     def call(index: Index) -> tuple[Any, ...]:
         number = sum(index[mode] * stride for mode, stride in strides.items())
-        tile = _Tile(
+        task = _Task(
             [along_axis[i] for along_axis, i in zip(windows, index, strict=True)],
-            replace(model, seed=(*model.seed, number)),
+            settings._replace(seed=(*settings.seed, number)),
             bounds,
+            share,
         )
         fit_index = [0 if mode in layout.fitted else i for mode, i in enumerate(index)]
         inputs = (values, weights) if occupied[index] else ((), ())
         return (
-            tile.solve,
+            task.solve,
             *(List(*(block(array, index) for array in arrays)) for arrays in inputs),
             List(*(block(array, fit_index) for array in coarse)),
         )
 
-    needs = *values, *weights, *coarse
-    geometry = [cut.axis.key for cut in layout.cuts]
-    name = f"solve-{tokenize([array.name for array in needs], geometry, model, bounds)}"
+    needs, geometry = (*values, *weights, *coarse), [axis.key for axis in layout.axes]
+    name = f"solve-{tokenize([array.name for array in needs], geometry, settings, bounds, share)}"
     ones = tuple((1,) * count for count in layout.counts)
-    return Tiles(array_of(name, call, ones, object, *needs), layout)
+    return Tiles(array_of(name, call, ones, object, *needs), layout, channels)
 
 
-@dataclass(frozen=True, eq=False)
-class _Tile:
+class _Task(NamedTuple):
     windows: Sequence[Window]
-    model: Model
+    settings: Settings
     bounds: Array
+    unseen_share: float
 
     def solve(
-        self, blocks: Sequence[Array], weights: Sequence[Array], coarse: Sequence[Background]
+        self, blocks: Sequence[Array], weights: Sequence[Array], coarse: Sequence[CoarseFit]
     ) -> Estimate:
         """Fit one tile and taper it. A tile that is all land is given no blocks."""
-        axes = [window.axis for window in self.windows]
+        axes, _, _, tapers = zip(*self.windows, strict=True)
         if blocks:
             values, precision = _on_nodes(blocks, weights, axes)
         else:
             values, precision = np.full((len(self.bounds), *map(len, axes)), np.nan), None
         with one_blas_thread():
-            fit = estimate(values, precision, axes, self.model, self.bounds)
+            fit = estimate(
+                Tile(values, precision, axes, self.bounds, self.unseen_share), self.settings
+            )
         if not coarse:
             return fit
-        for channel, background in enumerate(coarse):
-            self._lean_on(background, fit, channel, ~np.isnan(values[channel]))
-        taper = prod(
-            along(w.taper.astype(values.dtype), k, len(axes)) for k, w in enumerate(self.windows)
-        )
+        for channel, whole in enumerate(coarse):
+            own = {name: array[channel] for name, array in fit.arrays.items()}
+            whole.correct(own, ~np.isnan(values[channel]), self.windows)
+        taper = prod(along(t.astype(values.dtype), k, len(axes)) for k, t in enumerate(tapers))
         for array in fit.arrays.values():
             array *= taper
         return fit
-
-    def _lean_on(self, background: Background, fit: Estimate, channel: int, seen: Array) -> None:
-        axes, nodes, margins, _ = zip(*self.windows, strict=True)
-        share = trust(seen, margins) if seen.any() else np.zeros(())
-        for quantity in fit.arrays.keys() & background.arrays.keys():
-            own, coarse = fit.arrays[quantity][channel], background.on(quantity, axes, nodes)
-            if quantity == "values" and seen.any() and background.knows_scenes(axes[0]):
-                align_scenes(own, coarse, seen)
-            if share.min() < 1:
-                own[...] = coarse + share * np.nan_to_num(own - coarse)
 
 
 def _on_nodes(

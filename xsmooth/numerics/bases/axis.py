@@ -1,5 +1,6 @@
 """One axis of a grid, as numbers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -87,6 +88,14 @@ class Axis:
         turns, within = np.divmod(index, len(self))
         return self.nodes[within] + turns * self.period
 
+    def inside(self, index: Array) -> Array:
+        """Node numbers held to the ends of a line. On a circle they count on."""
+        return index if self.period else index.clip(0, len(self) - 1)
+
+    def positions(self, index: Array) -> Array:
+        """Where the first point on each of these nodes stands in the caller's order."""
+        return self.position_of.take(index, mode="wrap")
+
     def wrap(self, coordinates: Array) -> Array:
         """Bring coordinates on a circle into the turn that starts at the first node."""
         if not self.period:
@@ -124,6 +133,11 @@ class Axis:
         return positions, replace(
             self, points=nodes[node_of], nodes=nodes, node_of=node_of, period=period
         )
+
+
+def leading(axes: Iterable[Axis]) -> list[int]:
+    """The place of the axis that plays the part of time, if any can. Time itself sorts first."""
+    return [k for k, axis in enumerate(axes) if axis.role != "label" and len(axis) > 1][:1]
 
 
 def _negligible(steps: Array) -> Array:

@@ -12,7 +12,7 @@ from xsmooth.numerics.bases.interpolation import nearest, polynomial
 from xsmooth.numerics.bases.stencil import Dense, Stencil
 
 FAMILIES = ("cosine", "fourier", "polynomial", "identity")
-LONGEST_MATRIX = 64  # beyond this many nodes a fast transform beats a matrix product
+LONGEST_MATRIX = 64  # beyond this many nodes an FFT beats a matrix product
 LONGEST_AWKWARD_MATRIX = 256  # likewise, on a circle or for a length with large prime factors
 SHORTEST_STEP = 0.05  # of the median; a shorter one would tie two noisy nodes together
 WORST_CONDITION = 1e4  # beyond it, functions are nearly dependent and swing between the nodes
@@ -22,7 +22,7 @@ WORST_CONDITION = 1e4  # beyond it, functions are nearly dependent and swing bet
 class Basis:
     """The frequency of each function, in half cycles per step, and its values at the nodes.
 
-    With no matrix, the functions are all those of a fast transform, or the identity.
+    With no matrix, the functions are all those of an FFT, or the identity.
     """
 
     family: str
@@ -33,15 +33,15 @@ class Basis:
         """X ×ₖ Φᵀ. It may overwrite `values`."""
         if self.matrix is not None:
             return rotate(values, self.matrix.T, mode)
-        return self._quickly(values, mode, scipy.fft.dct)
+        return self._by_fft(values, mode, scipy.fft.dct)
 
     def synthesise(self, coefficients: Array, mode: int) -> Array:
         """W ×ₖ Φ. It may overwrite `coefficients`."""
         if self.matrix is not None:
             return rotate(coefficients, self.matrix, mode)
-        return self._quickly(coefficients, mode, scipy.fft.idct)
+        return self._by_fft(coefficients, mode, scipy.fft.idct)
 
-    def _quickly(self, tensor: Array, mode: int, cosine: Callable[..., Array]) -> Array:
+    def _by_fft(self, tensor: Array, mode: int, cosine: Callable[..., Array]) -> Array:
         if self.family == "cosine":
             return cosine(tensor, axis=mode, norm="ortho", overwrite_x=True)
         return in_place(tensor, mode, _hartley) if self.family == "hartley" else tensor
@@ -94,8 +94,8 @@ def check_basis(axis: Axis, name: str) -> None:
         raise ValueError(
             f"n_basis is {size} for {name}, whose basis is the identity. Leave it out."
         )
-    doubtful = _size(axis) > _most_functions(axis)
-    if doubtful and np.linalg.cond(_functions(axis, axis.nodes)) > WORST_CONDITION:
+    unresolved = _size(axis) > _most_functions(axis)
+    if unresolved and np.linalg.cond(_functions(axis, axis.nodes)) > WORST_CONDITION:
         raise ValueError(
             f"the nodes of {name} cannot tell {size} {family} functions apart. "
             f"Set its n_basis to {_most_functions(axis)} or less."

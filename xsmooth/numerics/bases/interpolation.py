@@ -7,7 +7,7 @@ import scipy
 
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.axis import EDGE_SLACK, Axis
-from xsmooth.numerics.bases.stencil import Bridge, Least, Monotone, Stencil
+from xsmooth.numerics.bases.stencil import Least, Monotone, Stencil
 
 REACH = 3  # nodes on either side: as accurate as a cubic spline, where 2 is up to 4% worse
 FADE = 0.05  # from one node to the next
@@ -23,10 +23,8 @@ def curve(axis: Axis, targets: Array) -> Stencil:
     if axis.holds(targets):  # exactly, with no rounding
         return nearest(axis, targets)
     left, share = _interval(axis, axis.snap(targets))
-    index = _inside(axis, left + np.arange(-1, 3)[:, None])
-    return Monotone(
-        _positions(axis, index), np.vstack([np.diff(axis.node_at(index), axis=0), share])
-    )
+    index = axis.inside(left + np.arange(-1, 3)[:, None])
+    return Monotone(axis.positions(index), np.vstack([np.diff(axis.node_at(index), axis=0), share]))
 
 
 def polynomial(axis: Axis, targets: Array, reach: int) -> Stencil:
@@ -47,7 +45,7 @@ def polynomial(axis: Axis, targets: Array, reach: int) -> Stencil:
             weights[:, here] = _lagrange(taps, first, final) @ powers[:, here]
     on_node = share == np.round(share)  # exactly, with no rounding
     weights[:, on_node] = taps[:, None] == share[on_node]
-    return _stencil(axis, _inside(axis, left + taps[:, None]), weights)
+    return _stencil(axis, axis.inside(left + taps[:, None]), weights)
 
 
 def nearest(axis: Axis, targets: Array) -> Stencil:
@@ -104,8 +102,8 @@ def overlap(
             axis, ends, np.nextafter(lower, -np.inf)
         )
         return _stencil(axis, np.zeros((1, len(lower)), int), holds[None].astype(float))
-    first = _inside(axis, _count_below(axis, np.maximum.accumulate(ends), lower))
-    last = _inside(axis, _count_below(axis, np.minimum.accumulate(starts[::-1])[::-1], upper) - 1)
+    first = axis.inside(_count_below(axis, np.maximum.accumulate(ends), lower))
+    last = axis.inside(_count_below(axis, np.minimum.accumulate(starts[::-1])[::-1], upper) - 1)
     index = first + np.arange((last - first).max(initial=0) + 1)[:, None]
     wanted, index = index <= last, np.minimum(index, np.maximum(first, last))
     turns, cell = np.divmod(index, len(axis))
@@ -138,13 +136,27 @@ def pooled(axis: Axis) -> Stencil:
 def squared_steps(axis: Axis, reach: int) -> Stencil:
     """Carries a squared distance in cells along the axis, from up to `reach` nodes away."""
     index = _around(axis, reach)
-    return Least(_positions(axis, index), (index - axis.node_of) ** 2)
+    return Least(axis.positions(index), (index - axis.node_of) ** 2)
 
 
-def bridge(axis: Axis, reach: int) -> Stencil:
-    """Linear interpolation across NaN, from up to `reach` nodes away, with the ends held."""
-    index = _around(axis, reach)
-    return Bridge(_positions(axis, index), axis.node_at(index) - axis.nodes[axis.node_of])
+def bridge(values: Array, seen: Array, nodes: Array, reach: int) -> Array:
+    """Join the seen cells of each column by straight lines, and hold its ends.
+
+    Only cells up to `reach` rows away count. A cell that has none keeps its own value.
+    """
+    count, width = seen.shape
+    row, x = np.arange(count, dtype=np.int32)[:, None], (nodes - nodes[0]).astype(values.dtype)
+    far = count + reach
+    before = np.maximum.accumulate(seen * (row + far)) - far
+    after = far - np.maximum.accumulate((seen * (far - row))[::-1])[::-1]
+    has_after = after <= row + reach
+    before = np.where(before >= row - reach, before, np.where(has_after, after, row))
+    after = np.where(has_after, after, before)
+    first, last = (values.take(k * width + np.arange(width)) for k in (before, after))
+    start = x.take(before)
+    return first + (last - first) * (x[:, None] - start) / (
+        x.take(after) - start + (after == before)
+    )
 
 
 def fading(axis: Axis, reach: int) -> Stencil:
@@ -155,19 +167,11 @@ def fading(axis: Axis, reach: int) -> Stencil:
 
 def _around(axis: Axis, reach: int) -> Array:
     reach = min(reach, len(axis) - 1)
-    return _inside(axis, axis.node_of + np.arange(-reach, reach + 1)[:, None])
+    return axis.inside(axis.node_of + np.arange(-reach, reach + 1)[:, None])
 
 
 def _stencil(axis: Axis, index: Array, weights: Array) -> Stencil:
-    return Stencil(_positions(axis, index), weights)
-
-
-def _positions(axis: Axis, index: Array) -> Array:
-    return axis.position_of.take(index, mode="wrap")
-
-
-def _inside(axis: Axis, index: Array) -> Array:
-    return index if axis.period else index.clip(0, len(axis) - 1)
+    return Stencil(axis.positions(index), weights)
 
 
 def _interval(axis: Axis, x: Array) -> tuple[Array, Array]:
@@ -180,7 +184,7 @@ def _interval(axis: Axis, x: Array) -> tuple[Array, Array]:
 
 def _cell(axis: Axis, x: Array) -> Array:
     """The cell at each coordinate, counting on around a circle."""
-    return _inside(axis, _count_below(axis, axis.edges[:-1], x) - 1)
+    return axis.inside(_count_below(axis, axis.edges[:-1], x) - 1)
 
 
 def _count_below(axis: Axis, edges: Array, x: Array) -> Array:

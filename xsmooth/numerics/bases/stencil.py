@@ -84,20 +84,6 @@ class Least(Nonlinear):
         return (taps + self.weights[:, None].astype(taps.dtype)).min(axis=0)
 
 
-class Bridge(Nonlinear):
-    """A line between the nearest taps that are not NaN. Its `weights` are the taps' offsets."""
-
-    def combine(self, taps: Array) -> Array:
-        middle, ends = len(taps) // 2, []
-        for side in (slice(middle, None, -1), slice(middle, None)):
-            first = np.isnan(taps[side]).argmin(axis=0)
-            offset = np.take_along_axis(self.weights[side], first, 0)
-            ends.append((np.take_along_axis(taps[side], first[None], 0)[0], abs(offset)))
-        (before, behind), (after, ahead) = ends
-        line = before + (after - before) * ratio(behind, behind + ahead)
-        return np.where(np.isnan(line), np.fmax(before, after), line)
-
-
 def at_points(values: Array, stencils: Mapping[int, Stencil]) -> Array:
     """Apply stencils that share their targets. Their modes give way to one last mode of points."""
     # The shape-preserving curves go last, as they do on a grid, so that both agree.

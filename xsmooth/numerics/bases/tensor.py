@@ -1,4 +1,4 @@
-"""Between the cells X and the coefficients W. Both are held unfolded along their first mode."""
+"""Φ₁ … Φₖ together: between the cells X and the coefficients W, both unfolded."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from xsmooth.numerics.bases.basis import Basis
 
 
 @dataclass(frozen=True, eq=False)
-class Transform:
+class TensorBasis:
     """The bases of all modes. With an `order`, the columns of W come in that order."""
 
     bases: Sequence[Basis]
@@ -19,8 +19,8 @@ class Transform:
     order: Array | None = None
 
     @property
-    def ranks(self) -> tuple[int, ...]:
-        """The shape of W."""
+    def sizes(self) -> tuple[int, ...]:
+        """The shape of W: the number of functions along each mode."""
         return tuple(len(basis.frequency) for basis in self.bases)
 
     @cached_property
@@ -38,13 +38,13 @@ class Transform:
 
     def synthesise(self, coefficients: Array) -> Array:
         """W ×₁ Φ₁ … ×ₖ Φₖ. It may overwrite `coefficients`."""
-        tensor = reordered(coefficients, self._inverse).reshape(self.ranks)
+        tensor = reordered(coefficients, self.inverse_order).reshape(self.sizes)
         for mode, basis in enumerate(self.bases):
             tensor = basis.synthesise(tensor, mode)
         return tensor.reshape(len(tensor), -1)
 
     @cached_property
-    def _inverse(self) -> Array | None:
+    def inverse_order(self) -> Array | None:
         return None if self.order is None else np.argsort(self.order)
 
 

@@ -5,30 +5,29 @@ import scipy
 
 from xsmooth.numerics.arrays import Array, unfold, with_fixed_signs
 from xsmooth.numerics.learning.start import bridge_gaps
-from xsmooth.numerics.unfolding import Table
+from xsmooth.numerics.unfolding import UnfoldedTile
 
 LEAST_CORRELATION = 0.25  # labels related less than this are better off on their own
 
 
-def families(table: Table) -> list[Array]:
-    """The groups of variables that have something to tell each other."""
-    guess = table.data.copy()
-    bridge_gaps(table, guess)
-    count, family = scipy.sparse.csgraph.connected_components(_correlation(table, guess, 1))
+def families(tile: UnfoldedTile) -> list[Array]:
+    """The groups of channels that are correlated."""
+    guess = bridge_gaps(tile, tile.values.copy())
+    count, family = scipy.sparse.csgraph.connected_components(_correlation(tile, guess, 1))
     return [np.flatnonzero(family == number) for number in range(count)]
 
 
-def components(table: Table, guess: Array, mode: int) -> Array:
+def components(tile: UnfoldedTile, guess: Array, mode: int) -> Array:
     """The eigenvectors of the labels' correlation, the strongest first."""
-    correlation = _correlation(table, guess, mode)
+    correlation = _correlation(tile, guess, mode)
     # The tilt orders unrelated labels, whose eigenvectors would otherwise be any.
     tilt = np.diag(np.linspace(1e-3, 0, len(correlation)))
     return with_fixed_signs(np.linalg.eigh(correlation + tilt)[1][:, ::-1]).astype(np.float32)
 
 
-def _correlation(table: Table, guess: Array, mode: int) -> Array:
+def _correlation(tile: UnfoldedTile, guess: Array, mode: int) -> Array:
     anomaly = guess - guess.mean(axis=0) if len(guess) > 1 else guess
-    rows = unfold((anomaly * (table.per_column > 0)).reshape(table.shape), mode)
+    rows = unfold((anomaly * (tile.per_column > 0)).reshape(tile.shape), mode)
     gram = (rows @ rows.T).astype(float)
     size = np.sqrt(np.diag(gram)) + 1e-30
     correlation = gram / np.outer(size, size)

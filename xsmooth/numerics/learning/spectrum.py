@@ -4,65 +4,53 @@ from math import prod
 
 import numpy as np
 
-from xsmooth.numerics.arrays import Array, mode_products, patches
+from xsmooth.numerics.arrays import Array, mode_products, patches, random_sample
 from xsmooth.numerics.bases.basis import Basis, basis_of
 from xsmooth.numerics.bases.cycles import CyclicBasis, with_cycles
-from xsmooth.numerics.bases.tensor import Transform
+from xsmooth.numerics.bases.tensor import TensorBasis
 from xsmooth.numerics.learning import relations
-from xsmooth.numerics.unfolding import Table
+from xsmooth.numerics.unfolding import UnfoldedTile
 
 MOST_LABELS = 16  # with more labels than this, there is too little data to learn about each
-BAND_PRIOR = 3.0  # coefficients' worth of belief that a band is right as it is
-LAG = 0.75  # how far a band's low energy is put down to lag, and not to a lack of data
+BAND_PRIOR = 3.0  # coefficients added to a band's energy in both fits, which steadies a small band
 SLOPE = 3  # of the first spectrum in space, as in two-dimensional turbulence
+KNEE = 0.2  # the frequency below which the first spectrum levels off
 MEDIAN_SQUARE = 0.5  # of a standard normal draw, roughly
 REMNANT = 0.01  # of d², which stays when the floor is taken, so that no function is lost
-KNEE = 0.2  # the frequency below which the first spectrum levels off; learning forgets it
-SAMPLE = 20_000  # coefficients, which stand for all in a quantile
-LOOSEST = 80.0  # times the variance: a smaller ρ lets the fit swing
-FLAT = (0.4, 0.7)  # a first decile this near the median makes the spectrum a floor: partly, wholly
+FLAT = (0.4, 0.7)  # first decile over median, from where the floor counts as noise: partly, wholly
 
 
-def learned_transform(table: Table, guess: Array) -> Transform:
+def learned_basis(tile: UnfoldedTile, guess: Array) -> TensorBasis:
     """Each axis's basis, with cycles along time and principal components along a few labels."""
-    bases = [basis_of(axis) for axis in table.axes]
-    bases[0] = with_cycles(bases[0], table.axes[0])
-    for mode, axis in enumerate(table.axes):
+    bases = [basis_of(axis) for axis in tile.axes]
+    bases[0] = with_cycles(bases[0], tile.axes[0])
+    for mode, axis in enumerate(tile.axes):
         if axis.role == "label" and 1 < len(axis) <= MOST_LABELS:
             bases[mode] = Basis(
-                "identity", bases[mode].frequency, relations.components(table, guess, mode)
+                "identity", bases[mode].frequency, relations.components(tile, guess, mode)
             )
-    return Transform(bases, table.shape)
+    return TensorBasis(bases, tile.shape)
 
 
-def first_amplitude(table: Table, transform: Transform) -> tuple[Array, float]:
-    """Power laws with the variances of the two-way table, and the variance that it leaves."""
-    scene, pixel = table.effects(table.data)
-    rest = table.data - pixel
+def first_amplitude(tile: UnfoldedTile, basis: TensorBasis) -> tuple[Array, float]:
+    """Power laws with the variances of the scene and pixel effects, and the variance they leave."""
+    scene, pixel = tile.own_effects
+    rest = tile.values - pixel
     rest -= scene[:, None]
-    rest *= table.seen
-    anomaly = float(np.vdot(rest, rest)) / table.per_row.sum()
+    rest *= tile.seen
+    anomaly = float(np.vdot(rest, rest)) / tile.count
 
-    lead, (count, width) = transform.bases[0], table.data.shape
-    in_space = (KNEE**2 + transform.wavenumbers**2) ** (-SLOPE / 2)
+    lead, (count, width) = basis.bases[0], tile.values.shape
+    in_space = (KNEE**2 + basis.wavenumbers**2) ** (-SLOPE / 2)
     in_space = (width * in_space / in_space.sum()).astype(np.float32)
     spectrum = np.tile(in_space * np.float32(anomaly + 1e-6), (len(lead.frequency), 1))
-    spectrum[0] += count * np.average(pixel**2, weights=table.per_column) * in_space
-    # The median passes cycles and trends by: learning raises a band faster than it lowers one.
+    spectrum[0] += count * np.average(pixel**2, weights=tile.per_column) * in_space
+    # The median ignores cycles and trends, since learning raises a band faster than it lowers one.
     slow = 1 / (lead.frequency + 1 / count)
-    spectrum[:, 0] += width / MEDIAN_SQUARE * np.median(lead.analyse(scene, 0) ** 2 / slow) * slow
+    spectrum[:, 0] += (
+        width / MEDIAN_SQUARE * np.median(lead.analyse(scene.copy(), 0) ** 2 / slow) * slow
+    )
     return np.sqrt(spectrum, out=spectrum), anomaly
-
-
-def rho(amplitude: Array, variance: float) -> float:
-    """The ρ that is quickest for errors of this variance.
-
-    ADMM settles a function fastest where ρd² is near 1. An error is made of the weakest functions,
-    so this takes the d² below which the spectrum holds that variance.
-    """
-    squares = np.sort(_sample(amplitude)) ** 2
-    level = np.interp(variance * len(squares), squares.cumsum(dtype=float), squares)
-    return 1 / float(min(level, LOOSEST * variance))
 
 
 def take_floor(amplitude: Array) -> float:
@@ -70,7 +58,7 @@ def take_floor(amplitude: Array) -> float:
 
     No fit can tell the two apart, so this changes only how closely observations are followed.
     """
-    decile, median = np.quantile(_sample(amplitude), (0.1, 0.5)) ** 2
+    decile, median = np.quantile(random_sample(amplitude), (0.1, 0.5)) ** 2
     floor = float(median * np.interp(decile / median, FLAT, (0, 1)))
     if floor:
         for patch in patches(amplitude.shape):
@@ -82,14 +70,14 @@ def take_floor(amplitude: Array) -> float:
 class Bands:
     """The overlapping groups of coefficients whose amplitudes move together."""
 
-    def __init__(self, transform: Transform) -> None:
-        self._shape, self._bands = transform.ranks, [_bands(basis) for basis in transform.bases]
+    def __init__(self, basis: TensorBasis) -> None:
+        self._shape, self._bands = basis.sizes, list(map(_bands, basis.bases))
         self._sizes = prod(np.ix_(*(band.sum(axis=0) for band in self._bands)))
 
     def change(self, data: Array, twin: Array, step: float) -> Array:
         """The factors of d that go a step of the way to equal energy in these two cores."""
         ours, theirs = self._energy(data), self._energy(twin)
-        prior = BAND_PRIOR * (theirs / self._sizes) ** LAG + 1e-20
+        prior = BAND_PRIOR * theirs / self._sizes + 1e-20
         logarithms = step / 2 * np.log((ours + prior) / (theirs + prior))
         factors = mode_products(logarithms, self._bands).reshape(data.shape)
         return np.exp(factors, out=factors)
@@ -110,9 +98,3 @@ def _bands(basis: Basis) -> Array:
         own = np.isin(np.arange(size), pair)[:, None]
         weights = np.hstack([weights * ~own, own])
     return weights[:, weights.any(axis=0)].astype(np.float32)
-
-
-def _sample(amplitude: Array) -> Array:
-    if amplitude.size <= SAMPLE:
-        return amplitude.ravel()
-    return amplitude.take(np.random.default_rng(0).integers(amplitude.size, size=SAMPLE))

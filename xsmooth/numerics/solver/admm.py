@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.numerics.arrays import Array, patches
-from xsmooth.numerics.bases.tensor import Transform
+from xsmooth.numerics.bases.tensor import TensorBasis
 from xsmooth.numerics.solver.penalties import Penalty
 
 RELAX = 1.95  # over-relaxation, which about halves the iterations
-RELAX_IN_TURN = 1.5  # for copies that wait their turn, which more would set circling
+RELAX_IN_TURN = 1.5  # for copies that are updated in turn, which oscillate if it is larger
+FADE = 0.1  # of `tol`, over which the last step fades in, so that rounding cannot add a whole step
 
 Term = Sequence[tuple[tuple[slice, slice], Penalty]]  # a sum over blocks, which cover G once
 
@@ -27,7 +28,7 @@ class Objective:
     data: Array  # y, finite in the gaps too
     weights: Array  # w, zero in the gaps
     noise: Sequence[Array]  # factors of σ², such as one by row and one by column
-    transform: Transform  # Φ
+    basis: TensorBasis  # Φ
     amplitude: Array  # d
     volume: float = 1.0  # μ
     centre: Array | None = None  # G₀
@@ -40,13 +41,18 @@ class State:
     """Where the iteration stands. `minimise` changes its arrays."""
 
     fit: Array  # X
-    dual: Array  # the multiplier of X's copy, unscaled, so that it outlives a change of ρ
+    dual: Array  # the multiplier of X's copy, unscaled, so that it still holds when ρ changes
     core: Array  # G
 
+    def copy(self) -> "State":
+        return State(self.fit.copy(), self.dual.copy(), self.core.copy())
 
-class Outcome(NamedTuple):
+
+class Solution(NamedTuple):
+    fit: Array  # X
     iterations: int
     converged: bool
+    shifted: list[Array]  # G + u for each penalty, whose copy of G is the proximal step of G − u
 
 
 def minimise(
@@ -58,56 +64,57 @@ def minimise(
     tol: float = 0.0,
     watched: Array | int = 0,
     in_turn: bool = False,
-) -> Outcome:
+) -> Solution:
     """Iterate until a step changes the `watched` cells of X by an RMS of less than `tol`.
 
     ρ and η tie the copies of X and of G to them: they set the pace, and not the answer.
-    `in_turn` updates one copy of G in each iteration, which pays where the gaps settle slowest.
+    `in_turn` updates one copy of G in each iteration, which saves a tenth of the time.
     """
-    pull = _pull(objective, rho)
+    gain = _gain(objective, rho)
     shifted = state.dual
     shifted /= rho
-    shifted += state.fit  # the copy's side of the iteration is carried by X + u alone
+    shifted += state.fit  # X + u is all that the next step needs of X's copy
     copies = [state.core.copy() for _ in objective.terms]  # likewise, G + u for each penalty
-    iteration, change = 0, np.inf
+    iteration, change, relax = 0, np.inf, RELAX_IN_TURN if in_turn else RELAX
     while iteration < max_iter and change >= tol:
         iteration, before = iteration + 1, state.fit.take(watched)
-        _data_step(objective, pull, state.fit, shifted)
+        share = 1.0 if change >= (1 + FADE) * tol else (change / tol - 1) / FADE
+        _data_step(objective, gain, state.fit, shifted, share * RELAX)
         for k, (term, copy) in enumerate(zip(objective.terms, copies, strict=True)):
             if not in_turn or k == (iteration - 1) % len(copies):
-                _penalty_step(term, state.core, copy, eta, RELAX_IN_TURN if in_turn else RELAX)
-        coefficients = objective.transform.analyse(state.fit)
+                _penalty_step(term, state.core, copy, eta, share * relax)
+        coefficients = objective.basis.analyse(state.fit)
         _core_step(objective, coefficients, state.core, copies, rho, eta)
-        state.fit = objective.transform.synthesise(coefficients)
-        change = np.mean((state.fit.take(watched) - before) ** 2) ** 0.5
+        state.fit = objective.basis.synthesise(coefficients)
+        change = float(np.mean((state.fit.take(watched) - before) ** 2)) ** 0.5
     shifted -= state.fit
     shifted *= rho
-    return Outcome(iteration, bool(change < tol))
+    return Solution(state.fit, iteration, change < tol, copies)
 
 
-def _pull(objective: Objective, rho: float) -> Array:
+def _gain(objective: Objective, rho: float) -> Array:
     """How far each cell of the copy moves to its observation: w / (w + ρσ²)."""
-    pull = np.full(objective.data.shape, rho, objective.amplitude.dtype)
+    gain = np.full(objective.data.shape, rho, objective.amplitude.dtype)
     for factor in objective.noise:
-        pull *= factor
-    pull += objective.weights
-    return np.divide(objective.weights, pull, out=pull)
+        gain *= factor
+    gain += objective.weights
+    return np.divide(objective.weights, gain, out=gain)
 
 
-def _data_step(objective: Objective, pull: Array, fit: Array, shifted: Array) -> None:
+def _data_step(objective: Objective, gain: Array, fit: Array, shifted: Array, relax: float) -> None:
     """Update X's copy, and leave X + u in both arrays."""
     for patch in patches(fit.shape):
         x, s = fit[patch], shifted[patch]
         copy = x + x
         copy -= s
         miss = objective.data[patch] - copy
-        miss *= pull[patch]
+        miss *= gain[patch]
         copy += miss
         if objective.bounds is not None:
             np.maximum(copy, objective.bounds[0][patch[1]], out=copy)
             np.minimum(copy, objective.bounds[1][patch[1]], out=copy)
         copy -= x
-        copy *= RELAX
+        copy *= relax
         s += copy
         x[...] = s
 

@@ -1,0 +1,22 @@
+"""The data with the fit in its gaps."""
+
+from collections.abc import Sequence
+
+import xarray as xr
+
+from xsmooth.field.data import NOTHING, FieldData
+from xsmooth.field.evaluation import on_source_grid
+from xsmooth.field.filling import fill_gaps
+from xsmooth.fitting.fit import fit
+from xsmooth.fitting.problem import Problem
+from xsmooth.products.delivery import deliver
+
+
+def fill(problems: Sequence[Problem]) -> Sequence[xr.DataArray]:
+    """Of variables that are fitted together."""
+    return deliver(list(map(filled, problems, fit(problems, with_error=False))), problems)
+
+
+def filled(problem: Problem, field: FieldData) -> xr.DataArray:
+    estimate = on_source_grid(field, problem.data).variable if problem.needs_solve else NOTHING
+    return fill_gaps(problem.data, problem.cube.filter, estimate, field.rejected)

@@ -80,10 +80,8 @@ def _own_kind(name: Hashable, labels: xr.Variable) -> Kind:
     if labels.dtype.kind not in "iuf":
         return "label"
     attrs = labels.attrs
-    stated = _match(_STANDARD_NAMES, attrs.get("standard_name")) or _match(
-        _UNITS, attrs.get("units")
-    )
-    if stated:
+    by_name = _match(_STANDARD_NAMES, attrs.get("standard_name"))
+    if stated := by_name or _match(_UNITS, attrs.get("units")):
         return stated
     axis, named = _match(_AXES, attrs.get("axis")), _match(_NAMES, name)
     if named in _FLAT and axis in (None, _FLAT[named]):

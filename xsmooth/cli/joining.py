@@ -9,6 +9,7 @@ import xarray as xr
 
 from xsmooth.cf.kinds import holds_dates, kind_of
 from xsmooth.cf.mappings import mapping_of, require_same_projection
+from xsmooth.cf.metadata import units_of
 from xsmooth.cf.ranges import VALID, declared_ranges
 from xsmooth.cf.units import are_same
 from xsmooth.cf.values import PACKING, RASTER_MARKERS, as_floats
@@ -158,15 +159,11 @@ def _in_time(parts: Parts, time: Hashable) -> xr.Dataset:
                 for variable, file in zip(each, files, strict=True)
             ]
             each[0] = xr.Variable.concat(stretched, time, combine_attrs="drop_conflicts")
-            each[0].attrs |= {
-                key: first[name].attrs[key] for key in {"units"} & {*first[name].attrs}
-            }
+            each[0].attrs |= units_of(first[name])
             each[0].encoding = stretched[0].encoding
         variables[name] = each[0]
-    attrs = xr.merge(
-        [xr.Dataset(attrs=f.attrs) for f in files], combine_attrs="drop_conflicts"
-    ).attrs
-    record = xr.Dataset(variables, attrs=attrs).set_coords(list(first.coords))
+    agreed = xr.merge([xr.Dataset(attrs=f.attrs) for f in files], combine_attrs="drop_conflicts")
+    record = xr.Dataset(variables, attrs=agreed.attrs).set_coords(list(first.coords))
     return record if record.get_index(time).is_monotonic_increasing else record.sortby([time])
 
 

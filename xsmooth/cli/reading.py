@@ -9,7 +9,7 @@ import xarray as xr
 from dask.array.core import normalize_chunks
 
 from xsmooth.cf.references import named_by
-from xsmooth.field.files import opening
+from xsmooth.files import opening
 
 CHUNK_SIZE = "16 MiB"  # small enough that reading and writing overlap with the solves
 ROOT = "/"

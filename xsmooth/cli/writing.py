@@ -1,6 +1,6 @@
 """Writing the output."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -13,17 +13,16 @@ from dask.system import CPU_COUNT
 from xsmooth.cf.references import REFERENCES, without_dangling
 from xsmooth.cli.reading import ROOT, Groups
 from xsmooth.compute.progress import is_watched, progress_bar
-from xsmooth.field.files import replacing, storable
+from xsmooth.files import replacing, save, storable
 
 _CODECS = ("zstd", "bzip2")  # netCDF reports these as switches, and takes them by name
 _KEPT = ("zlib", "complevel", "shuffle", "fletcher32", "compressors", "coordinates", *_CODECS)
 
 
-def unpacked_encoding(source: xr.Variable) -> dict[Hashable, Any]:
+def unpacked_encoding(source: xr.Variable) -> dict[str, Any]:
     """For floats that take the place of a variable: its compression, and none of its packing."""
-    return {key: source.encoding[key] for key in _KEPT if key in source.encoding} | {
-        "_FillValue": np.nan
-    }
+    kept = {key: source.encoding[key] for key in _KEPT if key in source.encoding}
+    return dict(kept, _FillValue=np.nan)
 
 
 def check_output(output: Path, sources: Iterable[Path], overwrite: bool) -> None:
@@ -40,23 +39,16 @@ def write(groups: Groups, output: Path, first: Path, client: Any, progress: bool
 
     A zarr store gets the version of the `first` input, whose compressors belong to that version.
     """
-    zarr, version = output.suffix == ".zarr", 2 if (first / ".zgroup").exists() else None
+    zarr = output.suffix == ".zarr"
+    version = {"zarr_format": 2} if zarr and (first / ".zgroup").exists() else {}
     held = [name for dataset in groups.values() for name in dataset.variables]
     held += str(groups[ROOT].attrs.get("external_variables", "")).split()
     with replacing(output) as new:
         for group, dataset in groups.items():
             dataset = without_dangling(dataset, [*REFERENCES, "coordinates", "formula_terms"], held)
             dataset = _for_format(storable(dataset, zarr), zarr)
-            where: dict[str, Any] = (
-                {"mode": "w"} if group == ROOT else {"mode": "a", "group": group}
-            )
-            if zarr:
-                writing = dataset.to_zarr(
-                    new, **where, compute=False, consolidated=False, zarr_format=version
-                )
-            else:
-                writing = dataset.to_netcdf(new, **where, compute=False, engine="netcdf4")
-            compute(writing, client, progress)
+            how = {"mode": "w"} if group == ROOT else {"mode": "a", "group": group}
+            compute(save(dataset, new, zarr, compute=False, **how, **version), client, progress)
 
 
 def compute(lazy: Any, client: Any, progress: bool | None) -> Any:

@@ -25,13 +25,22 @@ Move = tuple[Array | slice, Array | slice]  # from where in an old block, to whe
 
 
 def array_of(
-    name: str, call: Callable[[Index], tuple[Any, ...]], chunks: Chunks, dtype: Any, *needs: Any
+    kind: str,
+    token: Any,
+    call: Callable[[Index], tuple[Any, ...]],
+    chunks: Any,
+    dtype: Any,
+    *needs: Any,
 ) -> da.Array:
-    """A dask array whose block at each index is `function(*arguments) = call(index)`."""
+    """A dask array whose block at each index is `function(*arguments) = call(index)`.
+
+    Its name follows from the arrays that it `needs` and the `token`, which holds all else that
+    decides its values. An integer in `chunks` stands for so many blocks of one element.
+    """
+    name = f"{kind}-{tokenize(token, [array.name for array in needs])}"
+    chunks = tuple((1,) * sizes if isinstance(sizes, int) else sizes for sizes in chunks)
     blocks = np.ndindex(*map(len, chunks))
-    tasks: dict[Any, Task] = {
-        (name, *index): Task((name, *index), *call(index)) for index in blocks
-    }
+    tasks: dict[Any, Task] = {(name, *i): Task((name, *i), *call(i)) for i in blocks}
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=needs)
     return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
 
@@ -45,8 +54,9 @@ def from_memory(values: Array, chunks: Any) -> da.Array:
     """Like `dask.array.from_array`, without its copy of the whole array."""
     chunks = normalize_chunks(chunks, values.shape, dtype=values.dtype)
     slices = dict(zip(np.ndindex(*map(len, chunks)), slices_from_chunks(chunks), strict=True))
-    name = f"array-{uuid4().hex}"
-    return array_of(name, lambda index: (np.asarray, values[slices[index]]), chunks, values.dtype)
+    return array_of(
+        "array", uuid4(), lambda i: (np.asarray, values[slices[i]]), chunks, values.dtype
+    )
 
 
 def to_memory(arrays: Sequence[da.Array], **how: Any) -> list[Array]:
@@ -113,8 +123,7 @@ def _regroup_along(array: da.Array, axis: int, have: Labels, want: Labels) -> da
         return assemblers[own], *(block(array, (*before, old, *after)) for old in plans[own])
 
     chunks = (*array.chunks[:axis], tuple(map(len, want)), *array.chunks[axis + 1 :])
-    name = f"regroup-{tokenize(array.name, axis, list(have), list(want))}"
-    return array_of(name, call, chunks, array.dtype, array)
+    return array_of("regroup", (axis, list(have), list(want)), call, chunks, array.dtype, array)
 
 
 def _plan(have: Labels, want: Labels) -> list[dict[int, Move]]:

@@ -50,16 +50,16 @@ def elementwise(function: Any, variables: Sequence[xr.Variable], dtype: DTypeLik
 
 def elementwise_like(
     like: xr.DataArray, function: Callable[..., Array], *parts: xr.Variable, dtype: DTypeLike
-) -> xr.DataArray:
-    """As `elementwise`, with the labels of `like` and its chunks, if it has any."""
+) -> xr.Variable:
+    """As `elementwise`, with the dimensions of `like` and its chunks, if it has any."""
     lazy = [part for part in (like.variable, *parts) if part.chunks is not None]
     if not lazy:
         arrays = (part.set_dims(like.sizes).transpose(*like.dims).data for part in parts)
-        return like.copy(deep=False, data=function(*arrays))
+        return xr.Variable(like.dims, function(*arrays))
     chunks = tuple(lazy[0].chunksizes.get(dim, (size,)) for dim, size in like.sizes.items())
     blocks = (as_blocks(part, like.dims, chunks) for part in parts)
     meta = np.empty((0,) * like.ndim, dtype)
-    return like.copy(deep=False, data=da.map_blocks(function, *blocks, chunks=chunks, meta=meta))
+    return xr.Variable(like.dims, da.map_blocks(function, *blocks, chunks=chunks, meta=meta))
 
 
 def compute_beside(data: xr.DataArray, *lazy: da.Array, **how: Any) -> tuple[Any, ...]:

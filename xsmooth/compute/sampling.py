@@ -7,7 +7,6 @@ from typing import Any
 import dask.array as da
 import numpy as np
 from dask.array.core import normalize_chunks
-from dask.base import tokenize
 
 from xsmooth.compute.graph import Index, array_of, block, positions, regroup
 from xsmooth.numerics.arrays import Array, float_type, fold, others, unfold
@@ -24,20 +23,18 @@ def on_axis(array: Array | da.Array, mode: int, stencil: Stencil) -> Array | da.
     if isinstance(array, np.ndarray):
         return stencil.apply(array, mode)
     if not len(stencil) or not array.size:
-        return np.empty(
-            (*array.shape[:mode], len(stencil), *array.shape[mode + 1 :]), float_type(array)
-        )
+        shape = *array.shape[:mode], len(stencil), *array.shape[mode + 1 :]
+        return np.empty(shape, float_type(array))
     groups = _groups(_home(array, mode, stencil), _room(array, others([mode], array.ndim)))
     windows = [np.unique(stencil.index[:, group]) for group in groups]
     parts = [stencil[group].within(window) for group, window in zip(groups, windows, strict=True)]
     source = regroup(array, {mode: windows})
-    result = array_of(
-        f"sample-{tokenize(source.name, stencil, groups)}",
-        lambda index: (parts[index[mode]].apply, block(source, index), mode),
-        (*array.chunks[:mode], tuple(map(len, groups)), *array.chunks[mode + 1 :]),
-        float_type(array),
-        source,
-    )
+
+    def call(index: Index) -> tuple[Any, ...]:
+        return parts[index[mode]].apply, block(source, index), mode
+
+    chunks = (*array.chunks[:mode], tuple(map(len, groups)), *array.chunks[mode + 1 :])
+    result = array_of("sample", (mode, stencil, groups), call, chunks, float_type(array), source)
     return _in_order(result, mode, groups)
 
 
@@ -46,13 +43,11 @@ def bridged(array: da.Array, mode: int, axis: Axis, reach: int) -> da.Array:
     runs = positions(*normalize_chunks(array.chunksize[mode], (len(axis),)))
     windows = [np.unique(axis.inside(np.arange(r[0] - reach, r[-1] + reach + 1))) for r in runs]
     source = regroup(array, {mode: [axis.positions(window) for window in windows]})
-    lines = array_of(
-        f"bridge-{tokenize(source.name, axis.key, reach)}",
-        lambda i: (_bridged, block(source, i), mode, axis.node_at(windows[i[mode]]), reach),
-        source.chunks,
-        array.dtype,
-        source,
-    )
+
+    def call(index: Index) -> tuple[Any, ...]:
+        return _bridged, block(source, index), mode, axis.node_at(windows[index[mode]]), reach
+
+    lines = array_of("bridge", (mode, axis.key, reach), call, source.chunks, array.dtype, source)
     have = [np.where(np.isin(w, run), w, -1) for w, run in zip(windows, runs, strict=True)]
     want = [axis.node_of[chunk] for chunk in positions(array.chunks[mode])]
     return regroup(lines, {mode: want}, {mode: have})
@@ -67,9 +62,8 @@ def neighbourly_order(axes: Iterable[Axis], places: Iterable[Array]) -> Array:
     """An order in which points read the same few cells in turn, whatever the size of the cube."""
     cell: Array = np.zeros(())
     for axis, x in zip(axes, places, strict=True):
-        cell = len(axis) * cell + np.floor(
-            (x - axis.nodes[0]) * (len(axis) / (np.ptp(axis.edges) or 1))
-        )
+        density = len(axis) / (np.ptp(axis.edges) or 1)
+        cell = len(axis) * cell + np.floor((x - axis.nodes[0]) * density)
     return np.argsort(cell)
 
 
@@ -102,9 +96,8 @@ def at_points(
         where = rows | dict(zip(kept, index[:-1], strict=True))
         return kernels.at_points, block(source, [where[k] for k in range(array.ndim)]), parts
 
-    name = f"points-{tokenize(source.name, stencils)}"
     chunks = (*(array.chunks[mode] for mode in kept), tuple(map(len, groups)))
-    result = array_of(name, call, chunks, float_type(array), source)
+    result = array_of("points", stencils, call, chunks, float_type(array), source)
     return _in_order(result, len(kept), [order[group] for group in groups])
 
 
@@ -115,9 +108,8 @@ def _room(array: da.Array, kept: tuple[int, ...]) -> int:
 
 def _home(array: da.Array, mode: int, stencil: Stencil) -> Array:
     """The chunk under the middle tap of each target."""
-    return np.cumsum(array.chunks[mode]).searchsorted(
-        stencil.index[len(stencil.index) // 2], "right"
-    )
+    middle = stencil.index[len(stencil.index) // 2]
+    return np.cumsum(array.chunks[mode]).searchsorted(middle, "right")
 
 
 def _groups(home: Array, largest: int) -> list[Array]:

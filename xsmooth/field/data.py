@@ -17,7 +17,6 @@ PREFIX = "xsmooth_"  # keeps the field's own names apart from those of the user'
 VALUES, ERROR, MASK, OUTLIERS = (PREFIX + name for name in ("values", "error", "mask", "outliers"))
 REJECTED = PREFIX + "rejected"
 COMPONENTS = VALUES, PREFIX + "sine"  # of a direction, the first is the cosine
-DIAGNOSTIC_DIMS = tuple(PREFIX + name for name in ("tile", "mode", "octave"))
 NOTHING = xr.Variable((), np.float32("nan"))
 
 
@@ -28,7 +27,7 @@ class FieldData:
     dataset: xr.Dataset
     grid: Grid
     name: Hashable
-    dtype: np.dtype[Any]  # of results
+    dtype: str  # of results
     transform: Transform
     expanded: Collection[Hashable] = ()  # the dimensions along which it is evaluated by its basis
 

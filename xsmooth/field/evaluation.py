@@ -25,4 +25,6 @@ def on_source_grid(field: FieldData, like: xr.DataArray | None = None) -> xr.Dat
     template = field.values if like is None or not like.chunks else like
     function = partial(evaluated, field.transform, field.dtype)
     result = elementwise_like(template, function, field.mask, *field.components, dtype=field.dtype)
-    return describe(result, field.values, "fitted a smooth field")
+    return describe(
+        template.copy(deep=False, data=result.data), field.values, "fitted a smooth field"
+    )

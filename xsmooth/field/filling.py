@@ -31,7 +31,7 @@ def fill_gaps(
     """Decoded data with the estimate in its gaps, and wherever it holds a `rejected` value."""
     parts = data.variable, estimate, rejected
     result = elementwise_like(data, partial(_filled, rule), *parts, dtype=data.dtype)
-    return describe(result, data, "filled the gaps")
+    return describe(data.copy(deep=False, data=result.data), data, "filled the gaps")
 
 
 def is_kept(rule: ObservationFilter, data: Array, rejected: Array) -> Array:
@@ -48,10 +48,8 @@ def fill_other(field: FieldData, array: xr.DataArray) -> xr.DataArray:
     """Data that the field may not have been fitted to, which is screened by its own values."""
     data, grid = as_floats(array), field.grid
     _check(field, data)
-    labelled = {dim: data[dim].variable for dim in data.dims if dim in data.coords}
-    moved = {
-        dim: labels for dim, labels in labelled.items() if not labels.identical(grid[dim].labels)
-    }
+    given = {dim: data[dim].variable for dim in data.dims if dim in data.coords}
+    moved = {dim: labels for dim, labels in given.items() if not labels.identical(grid[dim].labels)}
     cells = {dim: _cells(grid[dim], labels) for dim, labels in moved.items()}
     screening = screen_array(data)
     found = screening.observations

@@ -120,19 +120,15 @@ def _linked(targets: Targets) -> list[Targets]:
     groups: list[list[Hashable]] = []
     for dim, labels in targets.items():
         alike = {
-            d for d, t in targets.items() if set(t.dims) & set(labels.dims) or t.dims == labels.dims
+            d for d, t in targets.items() if {*t.dims} & {*labels.dims} or t.dims == labels.dims
         }
         joined = [d for group in groups if alike & set(group) for d in group]
         groups = [group for group in groups if not alike & set(group)] + [[*joined, dim]]
+    bare = {d: xr.Variable(t.dims, values_of(t), t.attrs) for d, t in targets.items()}
     linked: list[Targets] = []
     for group in groups:
         sizes = {d: n for dim in group for d, n in targets[dim].sizes.items()}
-        bare = {
-            d: xr.Variable(targets[d].dims, values_of(targets[d]), targets[d].attrs) for d in group
-        }
-        linked.append(
-            {dim: labels.set_dims(sizes).transpose(*sizes) for dim, labels in bare.items()}
-        )
+        linked.append({dim: bare[dim].set_dims(sizes).transpose(*sizes) for dim in group})
     return linked
 
 
@@ -147,9 +143,8 @@ def _sample(
         if dims and order is not None:
             stencils = {variable.get_axis_num(dim): stencil(dim, places[dim]) for dim in dims}
             kept = [dim for dim in variable.dims if dim not in dims]
-            variable = xr.Variable(
-                [*kept, dims[0]], sampling.at_points(variable.data, stencils, order)
-            )
+            values = sampling.at_points(variable.data, stencils, order)
+            variable = xr.Variable([*kept, dims[0]], values)
         else:
             separable |= {dim: stencil(dim, places[dim]) for dim in dims}
         shapes |= dict.fromkeys(dims[:1], shape)

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from xsmooth.cf.metadata import derived_attrs
@@ -13,12 +12,12 @@ from xsmooth.cf.units import quotient
 from xsmooth.compute.memory import require_memory
 from xsmooth.compute.named import along_dims, elementwise
 from xsmooth.compute.progress import progress_bar
-from xsmooth.field import display, queries, storage, tucker
-from xsmooth.field.data import DIAGNOSTIC_DIMS, PREFIX, FieldData
+from xsmooth.field import diagnostics, display, queries, storage, tucker
+from xsmooth.field.data import FieldData
 from xsmooth.field.evaluation import on_source_grid
-from xsmooth.field.files import PathLike
 from xsmooth.field.filling import fill_other
 from xsmooth.field.regridding import regrid_field
+from xsmooth.files import PathLike
 from xsmooth.grids.grid import require_dims
 from xsmooth.grids.plans import plan_for
 from xsmooth.grids.targets import How, Target
@@ -261,15 +260,7 @@ class SmoothField:
         >>> field.diagnostics.converged.values
         array([ True])
         """
-        variables = self._data.dataset.variables
-        found = xr.Dataset({n: v for n, v in variables.items() if DIAGNOSTIC_DIMS[0] in v.dims})
-        names = {name: str(name).removeprefix(PREFIX) for name in (*found, *DIAGNOSTIC_DIMS)}
-        found = found.rename(names).copy(deep=True)
-        wavelengths = 2.0 ** (1 + np.arange(found.sizes["octave"]))
-        return found.assign_coords(
-            mode=list(map(str, self._data.grid)),
-            wavelength=("octave", wavelengths, {"long_name": "shortest wavelength in cells"}),
-        )
+        return diagnostics.as_dataset(self._data)
 
     def persist(self) -> "SmoothField":
         """Fit a lazy field once, and keep it as dask chunks, on the cluster if there is one.

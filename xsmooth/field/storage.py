@@ -2,16 +2,14 @@
 
 import json
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from xsmooth.cf.metadata import VERSION, grid_mapping
 from xsmooth.field.data import MASK, VALUES, FieldData
-from xsmooth.field.files import PathLike, open_lazily, replacing, storable
+from xsmooth.files import PathLike, open_lazily, replacing, save, storable
 from xsmooth.grids.dimension import Dimension, values_of, zone_of
 from xsmooth.numerics.transforms import TRANSFORMS
 
@@ -24,13 +22,7 @@ def write(field: FieldData, path: PathLike, zarr: bool, **how: Any) -> None:
     """`how` goes to dask's `compute`."""
     _spare_other_data(Path(path).expanduser(), zarr)
     with replacing(path) as new:
-        dataset = storable(_as_saved(field), zarr)
-        save: Any = (
-            partial(dataset.to_zarr, consolidated=False)
-            if zarr
-            else partial(dataset.to_netcdf, engine="netcdf4")
-        )
-        pending = save(new, compute=not field.lazy)
+        pending = save(storable(_as_saved(field), zarr), new, zarr, compute=not field.lazy)
         if field.lazy:
             pending.compute(**how)
 
@@ -64,28 +56,23 @@ def read(path: PathLike, chunks: Any) -> FieldData:
         if zone := labels.attrs.pop(_ZONE, None):
             dates = labels.to_index().tz_localize("UTC").tz_convert(zone)
             dataset = dataset.assign_coords({name: (labels.dims, dates, labels.attrs)})
-    grid, axes = {}, {axis["name"]: axis for axis in settings["axes"]}
-    for dim, axis in axes.items():
-        dimension = Dimension.read(
-            dim, dataset[dim].variable, axis["kind"], axis["period"] or False
-        )
-        grid[dim] = dimension.with_basis(axis["family"], axis["size"])
-    transform = TRANSFORMS[settings["transform"]](tuple(settings["bounds"]))
-    expanded = [dim for dim, axis in axes.items() if axis["expand"]]
-    return FieldData(
-        dataset, grid, settings["name"], np.dtype(settings["dtype"]), transform, expanded
-    )
+    grid = {axis["name"]: _dimension(dataset, **axis) for axis in settings["axes"]}
+    expanded = [axis["name"] for axis in settings["axes"] if axis["expand"]]
+    name, dtype, transform = settings["name"], settings["dtype"], TRANSFORMS[settings["transform"]]
+    return FieldData(dataset, grid, name, dtype, transform(tuple(settings["bounds"])), expanded)
+
+
+def _dimension(dataset: xr.Dataset, name: str, **axis: Any) -> Dimension:
+    dimension = Dimension.read(name, dataset[name].variable, axis["kind"], axis["period"] or False)
+    return dimension.with_basis(axis["family"], axis["size"])
 
 
 def _as_saved(field: FieldData) -> xr.Dataset:
-    keys = "name", "kind", "period", "family", "size", "expand"
-    rows = (
-        (n, d.kind, d.axis.period, *d.axis.basis, n in field.expanded)
-        for n, d in field.grid.items()
-    )
+    keys, grid = ("name", "kind", "period", "family", "size", "expand"), field.grid.values()
+    rows = ((d.name, d.kind, d.axis.period, *d.axis.basis, d.name in field.expanded) for d in grid)
     settings = {
         "name": field.name,
-        "dtype": field.dtype.name,
+        "dtype": field.dtype,
         "axes": [dict(zip(keys, row, strict=True)) for row in rows],
         "transform": field.transform.name,
         "bounds": field.transform.bounds,

@@ -48,11 +48,8 @@ def held_bounds(
     """With the bounds that the solver holds: the caller's, or those that are certain."""
     if isinstance(transform, Angle):
         _require_angular_units(data, used)
-        return (
-            transform.in_convention(used.low, used.high)
-            if limits_of(options) == UNBOUNDED
-            else transform
-        )
+        given = limits_of(options) != UNBOUNDED
+        return transform if given else transform.in_convention(used.low, used.high)
     if options["bounds"] is not None or not used.count:
         return transform
     if isinstance(transform, Logarithm):

@@ -6,15 +6,18 @@ survey. With no mask, the domain is every pixel that was ever observed, since th
 field's own mask, which blanks its results, is the domain less what lies beyond `max_gap`.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from xsmooth.cf.kinds import HORIZONTAL
+from xsmooth.compute.named import along_dims
 from xsmooth.fitting.options import Options
 from xsmooth.grids.grid import Grid
+from xsmooth.grids.nearness import pooled
+from xsmooth.numerics.bases.interpolation import within
 from xsmooth.tiling.cube import Cube
 from xsmooth.tiling.survey import Survey
 
@@ -54,9 +57,14 @@ def find_domain(cube: Cube, grid: Grid, found: Survey, options: Options, name: s
         index = {d: 0 if k in cube.record else grid[d].axis.node_of for k, d in enumerate(grid)}
         cells = xr.Variable(list(grid), pixels).isel(index)
         size = int(cells.sum()) * (cube.values.size // cells.size)
-    return Domain(
-        cells, found.used.count < size, float(pixels[~seen].sum() / max((~seen).sum(), 1))
-    )
+    unseen_share = float(pixels[~seen].sum() / max((~seen).sum(), 1))
+    return Domain(cells, found.used.count < size, unseen_share)
+
+
+def within_max_gap(seen: xr.Variable, grid: Grid, max_gap: Mapping[Hashable, float]) -> xr.Variable:
+    """Whether an observation lies in the box that reaches this far along these dimensions."""
+    boxes = {dim: within(grid[dim].axis, gap) for dim, gap in max_gap.items()}
+    return along_dims(pooled(seen, grid), boxes) > 0
 
 
 def _check(found: Survey, name: str, needs_mask: bool) -> None:

@@ -10,19 +10,10 @@ import xarray as xr
 from xsmooth.cf.metadata import grid_mapping
 from xsmooth.compute.named import along_dims, elementwise, elementwise_like
 from xsmooth.compute.sampling import bridged
-from xsmooth.field.data import (
-    COMPONENTS,
-    DIAGNOSTIC_DIMS,
-    ERROR,
-    MASK,
-    OUTLIERS,
-    PREFIX,
-    REJECTED,
-    FieldData,
-)
+from xsmooth.field import diagnostics
+from xsmooth.field.data import COMPONENTS, ERROR, MASK, OUTLIERS, REJECTED, VALUES, FieldData
 from xsmooth.fitting.options import is_global, settings_of
 from xsmooth.fitting.problem import Problem
-from xsmooth.grids.nearness import is_near
 from xsmooth.numerics.arrays import Array, float_type
 from xsmooth.numerics.bases.interpolation import REACH, gaussian
 from xsmooth.tiling.coarse import Channel
@@ -32,7 +23,7 @@ from xsmooth.tiling.tiles import Tiles, solve
 def fit(problems: Sequence[Problem], *, with_error: bool = True) -> list[FieldData]:
     """Fit variables on one grid together, so that each informs the others."""
     channels = [
-        Channel(problem.cube, component, problem.survey, problem.domain.unseen_share)
+        Channel(problem.cube, component, problem.survey)
         for problem in problems
         for component in range(problem.cube.transform.components)
     ]
@@ -47,12 +38,11 @@ def field_of(
     expanded: Collection[Hashable] = (),
 ) -> FieldData:
     """The field with these components on the problem's grid."""
-    data, (first, *rest) = problem.data, components
-    first = xr.Variable(first.dims, first.data, data.attrs, grid_mapping(data.encoding))
-    dataset = xr.Dataset(
-        {**dict(zip(COMPONENTS, [first, *rest], strict=False)), **others}, data.coords
-    )
-    return FieldData(dataset, problem.grid, data.name, data.dtype, problem.cube.transform, expanded)
+    data = problem.data
+    dataset = xr.Dataset({**dict(zip(COMPONENTS, components, strict=False)), **others}, data.coords)
+    dataset[VALUES].attrs, dataset[VALUES].encoding = data.attrs, grid_mapping(data.encoding)
+    transform = problem.cube.transform
+    return FieldData(dataset, problem.grid, data.name, data.dtype.name, transform, expanded)
 
 
 def _fitted_field(problem: Problem, tiles: Tiles, with_error: bool) -> FieldData:
@@ -81,17 +71,14 @@ def _fitted_field(problem: Problem, tiles: Tiles, with_error: bool) -> FieldData
         lost = along_dims(((rough - smooth).astype(float)) ** 2, kernels) ** 0.5
         return elementwise(np.hypot, [finite(error), lost.astype(dtype)], dtype)
 
-    solved, mask = blended("values"), _mask(problem)
+    solved, mask = blended("values"), problem.mask()
     rough = [finite(component) for component in solved]
     smooth = [along_dims(component, kernels) for component in rough]
     variables = {MASK: solved[0].notnull() & mask if apart else mask}
     if with_error:
         errors = map(error_of, blended("error"), rough, smooth)
-        variables[ERROR] = elementwise(
-            problem.cube.transform.standard_error, [*smooth, *errors], dtype
-        )
-        for name, column in tiles.diagnostics().items():
-            variables[PREFIX + name] = xr.Variable(DIAGNOSTIC_DIMS[: column.ndim], column)
+        error = elementwise(problem.cube.transform.standard_error, [*smooth, *errors], dtype)
+        variables |= {ERROR: error, **diagnostics.as_stored(tiles.records())}
     rejected = []
     if problem.survey.counts["rejected"]:
         rejected.append(xr.Variable(list(grid), problem.cube.rejected()))
@@ -99,18 +86,12 @@ def _fitted_field(problem: Problem, tiles: Tiles, with_error: bool) -> FieldData
         variables[OUTLIERS] = reduce(or_, (found > 0.5 for found in blended("outliers")))
         rejected.append(variables[OUTLIERS])
     if rejected:
-        values = elementwise_like(data, _where_any, data.variable, *rejected, dtype=dtype)
-        variables[REJECTED] = xr.Variable(data.dims, values.data)
+        variables[REJECTED] = elementwise_like(
+            data, _where_any, data.variable, *rejected, dtype=dtype
+        )
     expanded = grid.keys() - apart if is_global(problem.options) and not kernels else ()
     return field_of(problem, smooth, variables, expanded)
 
 
 def _where_any(values: Array, *conditions: Array) -> Array:
     return np.where(reduce(or_, conditions), values.astype(float_type(values), copy=False), np.nan)
-
-
-def _mask(problem: Problem) -> xr.Variable:
-    mask = problem.in_tiles(problem.domain.cells)
-    if problem.max_gap:
-        mask = is_near(problem.seen(), problem.grid, problem.max_gap) & mask
-    return mask.transpose(*problem.data.dims, missing_dims="ignore")

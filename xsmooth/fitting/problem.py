@@ -7,7 +7,7 @@ import xarray as xr
 from xsmooth.cf.metadata import name_of
 from xsmooth.errors import warn
 from xsmooth.fitting.bounds import held_bounds, is_skewed, with_clipping
-from xsmooth.fitting.domain import Domain, find_domain
+from xsmooth.fitting.domain import Domain, find_domain, within_max_gap
 from xsmooth.fitting.options import limits_of
 from xsmooth.fitting.source import Source
 from xsmooth.numerics.arrays import Array
@@ -26,6 +26,13 @@ class Problem(Source):
     def needs_solve(self) -> bool:
         return self.domain.has_gaps or self.options["robust"]
 
+    def mask(self) -> xr.Variable:
+        """Where the field has a value."""
+        mask = self.in_tiles(self.domain.cells)
+        if self.max_gap:
+            mask = within_max_gap(self.seen(), self.grid, self.max_gap) & mask
+        return mask.transpose(*self.data.dims, missing_dims="ignore")
+
     def seen(self) -> xr.Variable:
         """Where an observation is fitted."""
         return self.in_tiles(self.observations().notnull())
@@ -37,14 +44,14 @@ def pose(source: Source, parts: Array | None = None, screening: Screening | None
     parts = source.read()[0] if parts is None else parts
     strata = distributions(parts)
     screening = screening or screen(strata, data, limits_of(options))
-    found = join(
-        parts, screening.observed(strata), screening.flags(strata), source.layout, cube.record
-    )
+    observed, flags = screening.observed(strata), screening.flags(strata)
+    found = join(parts, observed, flags, source.layout, cube.record)
     domain = find_domain(cube, source.grid, found, options, name_of(data))
     _check(found, name_of(data), transformed=bool(cube.transform.name))
     held = held_bounds(cube.transform, found.used, screening.declared, data, options)
     transform = with_clipping(held, found.used, data, options)
-    cube = cube._replace(filter=screening.filter, transform=transform, held=held.fitted_bounds)
+    cube = cube._replace(transform=transform, held=held.fitted_bounds)
+    cube = cube._replace(filter=screening.filter, unseen_share=domain.unseen_share)
     return Problem(**vars(replace(source, cube=cube)), survey=found, domain=domain)
 
 

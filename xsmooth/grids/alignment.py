@@ -70,9 +70,8 @@ def _matching(given: xr.DataArray, own: Dimension, labelled: bool, what: str) ->
 
     def near(first: Array, second: Array) -> Array:
         apart = abs(first - second)
-        return (
-            abs(apart - axis.period * np.round(apart / axis.period)) if axis.period else apart
-        ) <= tolerance
+        turns = axis.period * np.round(apart / axis.period) if axis.period else 0
+        return abs(apart - turns) <= tolerance
 
     if len(places) == len(axis.points) and near(places, axis.points).all():
         return slice(None)

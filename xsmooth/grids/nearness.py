@@ -1,7 +1,5 @@
 """How near each cell lies to an observation."""
 
-from collections.abc import Hashable, Mapping
-
 import numpy as np
 import xarray as xr
 
@@ -10,12 +8,6 @@ from xsmooth.grids.grid import Grid
 from xsmooth.numerics.bases import interpolation
 
 FARTHEST = 16  # cells; the error hardly grows beyond it, and the cost of looking does
-
-
-def is_near(seen: xr.Variable, grid: Grid, gaps: Mapping[Hashable, float]) -> xr.Variable:
-    """Whether an observation lies in the box that reaches this far along these dimensions."""
-    boxes = {dim: interpolation.within(grid[dim].axis, gap) for dim, gap in gaps.items()}
-    return along_dims(pooled(seen, grid), boxes) > 0
 
 
 def distance_in_cells(seen: xr.Variable, grid: Grid) -> xr.Variable:

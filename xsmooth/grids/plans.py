@@ -60,18 +60,15 @@ def match(
     """Check the target against one variable, and work out all that needs none of its values."""
     names = matching_names(target, grid)
     unplaced = [d for d in grid if grid[d].kind in HORIZONTAL and d not in names]
-    unused = [
-        n for n, k in offered_kinds(target).items() if k in HORIZONTAL and n not in names.values()
-    ]
-    if unplaced and unused:
+    offered = {name for name, kind in offered_kinds(target).items() if kind in HORIZONTAL}
+    if unplaced and offered - set(names.values()):
         raise mismatch(target, grid)
     if how == "mean" and any(target[name].dims != (name,) for name in names.values()):
         raise ValueError(
             "how='mean' needs a target whose coordinates are its dimensions. Use how='point'."
         )
-    check_projection(
-        array, grid, {dim: target[name] for dim, name in names.items()}, target, "the target"
-    )
+    given = {dim: target[name] for dim, name in names.items()}
+    check_projection(array, grid, given, target, "the target")
     requests = {
         dim: _request(array, grid[dim], target, name, holder, how) for dim, name in names.items()
     }
@@ -166,6 +163,5 @@ def _own_periods(source: Dimension) -> xr.Variable | None:
 def _is_on_sphere(source: Dimension, array: xr.DataArray) -> bool:
     """Whether the axis is a latitude, about the true pole or a rotated one."""
     rotated = source.labels.attrs.get("standard_name") == "grid_latitude" or source.name == "rlat"
-    return source.kind == "latitude" or (
-        source.kind == "y" and (rotated or is_rotated(mapping_of(array)))
-    )
+    rotated = rotated or is_rotated(mapping_of(array))
+    return source.kind == "latitude" or (source.kind == "y" and rotated)

@@ -27,16 +27,14 @@ def bytes_per_cell(settings: Settings, modes: int) -> int:
 
 
 def estimate(tile: Tile, settings: Settings) -> Estimate:
-    seen, outputs = ~np.isnan(tile.values), settings.outputs
-    if not seen.any():
-        return Estimate({k: tile.values.copy() for k in outputs}, diagnostics.blank(len(tile.axes)))
-    if tile.weights is not None and settings.noise is None:
-        tile = tile._replace(
-            weights=tile.weights / float(tile.weights.mean(None, float, where=seen))
-        )
-    del seen
+    values, weights, outputs = tile.values, tile.weights, settings.outputs
+    if np.isnan(values).all():
+        return Estimate({k: values.copy() for k in outputs}, diagnostics.blank(len(tile.axes)))
+    if weights is not None and settings.noise is None:
+        mean = weights.mean(where=~np.isnan(values), dtype=float)
+        tile = tile._replace(weights=weights / float(mean))
     order = ModeOrder.of(tile, padded=not settings.flat)
-    families = relations.families(UnfoldedTile.of(tile, order)) if len(tile.values) > 1 else []
+    families = relations.families(UnfoldedTile.of(tile, order)) if len(values) > 1 else []
     if len(families) < 2:
         return _screened(tile, order, settings)
     # Unrelated channels would only disturb each other's solve.
@@ -68,9 +66,8 @@ def _learned(tile: Tile, order: ModeOrder, settings: Settings) -> Estimate:
         return Estimate(arrays, diagnostics.blank(len(tile.axes)))
     error = twin_error.standard_error()
     arrays["error"] = order.fold(np.multiply(error, unfolded.scale, dtype=tile.values.dtype))
-    return Estimate(
-        arrays, diagnostics.of_learned(unfolded, order, hyperparameters, solution, error)
-    )
+    record = diagnostics.of_learned(unfolded, order, hyperparameters, solution, error)
+    return Estimate(arrays, record)
 
 
 def _flat(tile: Tile, order: ModeOrder, settings: Settings) -> Estimate:

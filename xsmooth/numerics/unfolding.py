@@ -77,9 +77,8 @@ class UnfoldedTile:
         rng, size = np.random.default_rng(0), min(SAMPLE, 4 * self.values.size)
         matters = np.where(self.per_column > 0, 1, max(self.unseen_share, LEAST_WEIGHT))
         rows = rng.integers(len(self.values), size=size)
-        return np.sort(
-            rows * len(matters) + rng.choice(len(matters), size, p=matters / matters.sum())
-        )
+        columns = rng.choice(len(matters), size, p=matters / matters.sum())
+        return np.sort(rows * len(matters) + columns)
 
     def in_data_units(self, fit: Array) -> Array:
         values = np.multiply(fit, self.scale, dtype=self.offset.dtype)

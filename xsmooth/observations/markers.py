@@ -35,10 +35,8 @@ def undeclared_markers(strata: Strata, data: xr.DataArray, vouched: Iterable[Ran
             markers.add(stratum)
         else:
             others += strata[stratum]
-    found, certain = (
-        total(strata[stratum] for stratum in markers),
-        len(others.levels) >= FEWEST_LEVELS,
-    )
+    found = total(strata[stratum] for stratum in markers)
+    certain = len(others.levels) >= FEWEST_LEVELS
     if found.count and certain:
         warn(
             f"{name_of(data)} holds {_listed(found)}, far beyond its other values. These cells are "

@@ -24,7 +24,7 @@ from xsmooth.tiling.survey import distributions, survey
 class Screening(NamedTuple):
     filter: ObservationFilter
     declared: Range  # the valid range that is in force, with no allowance for rounding
-    markers: frozenset[Range]  # the strata of the undeclared ones
+    markers: set[Range]  # the strata of the undeclared ones
     observations: Distribution
 
     def observed(self, strata: Iterable[Range]) -> set[Range]:
@@ -56,5 +56,5 @@ def screen(strata: Strata, data: xr.DataArray, bounds: Range = UNBOUNDED) -> Scr
     found = total(strata[stratum] for stratum in markers)
     rest = total(inside[stratum] for stratum in inside.keys() - markers)
     return Screening(
-        ObservationFilter(valid, tuple(found.levels.tolist())), declared, frozenset(markers), rest
+        ObservationFilter(valid, tuple(found.levels.tolist())), declared, markers, rest
     )

@@ -51,9 +51,8 @@ def _assembled(
     whole = Plan(requests, {}, "point")
     rest = dataset.drop_vars(list(results)).drop_dims(list(whole.moving), errors="ignore")
     if whole.moving:
-        rest = on_new_grid(
-            rest, times=any(r.labels.dtype.kind in "MO" for r in whole.moving.values())
-        )
+        times = any(request.labels.dtype.kind in "MO" for request in whole.moving.values())
+        rest = on_new_grid(rest, times)
     rest = rest.rename({dim: new for dim, new in whole.renamed.items() if dim in rest.dims})
     # A grid mapping that was a variable stays one.
     coords = {

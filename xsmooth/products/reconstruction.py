@@ -29,19 +29,18 @@ def reconstruct(problem: Problem) -> xr.Dataset:
 
     def combined(
         function: partial[Array], *parts: xr.Variable, dtype: Any, quantity: str, **attrs: Any
-    ) -> xr.DataArray:
-        result = elementwise_like(data, function, *parts, dtype=dtype).drop_encoding()
+    ) -> xr.Variable:
+        result = elementwise_like(data, function, *parts, dtype=dtype)
         result.attrs = derived_attrs(data, quantity, None) | attrs
         return result
 
     outliers = variables.get(OUTLIERS, xr.Variable((), False))
-    seen, smooth = problem.seen() & ~outliers, on_source_grid(field, data)
+    seen, smooth = problem.seen() & ~outliers, on_source_grid(field, data).variable
+    filled = fill_gaps(data, rule, smooth, field.rejected)
     result = {
-        "filled": fill_gaps(data, rule, smooth.variable, field.rejected).assign_attrs(
-            ancillary_variables="standard_error flag distance"
-        ),
+        "filled": filled.assign_attrs(ancillary_variables="standard_error flag distance").variable,
         "smooth": smooth,
-        "standard_error": on_source_grid(field.standard_error(), data),
+        "standard_error": on_source_grid(field.standard_error(), data).variable,
         "flag": combined(
             partial(_flag, rule, problem.cube.mask is not None, bool(problem.max_gap)),
             *(data.variable, problem.domain.cells, field.mask, outliers, field.rejected),
@@ -70,7 +69,7 @@ def reconstruct(problem: Problem) -> xr.Dataset:
             **units_of(data),
         )
     attrs = with_history({"Conventions": "CF-1.11"}, f"reconstructed {data.name or 'an array'}")
-    dataset = xr.Dataset({name: a.variable for name, a in result.items()}, data.coords, attrs)
+    dataset = xr.Dataset(result, data.coords, attrs)
     dataset = without_dangling(dataset, ["bounds", "climatology", "ancillary_variables"])
     return deliver([dataset], [problem])[0]
 

@@ -52,18 +52,14 @@ def _through_observations(problem: Problem, field: FieldData, plan: Plan) -> Fie
     mask = pooled(inside, moving) > 0 if repeats else inside
     parts, dtype, components = (inside, filled(problem, field).variable), float_type(data), []
     for k in range(transform.components):
-        values = elementwise_like(
-            data, partial(_inside, transform, k), *parts, dtype=dtype
-        ).variable
+        values = elementwise_like(data, partial(_inside, transform, k), *parts, dtype=dtype)
         if repeats:  # points that share a node all count, so each gets their mean
             count = pooled(values.notnull(), moving)
             values = pooled(values.fillna(0), moving) / count.where(count > 0)
         if not between:
             values = values.fillna(0)
         elif problem.needs_solve and len(problem.layout.fitted) == len(grid):
-            values = elementwise_like(
-                data, _or_else, values, field.components[k], dtype=dtype
-            ).variable
+            values = elementwise_like(data, _or_else, values, field.components[k], dtype=dtype)
         elif used.count < data.size:
             values = _under_land(values, mask, between)
         components.append(values)

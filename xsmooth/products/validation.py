@@ -43,9 +43,8 @@ def cross_validate(source: Source, hide: Any, parts: Array) -> xr.Dataset:
     hidden = hidden_cells(source, hide) & source.observations().notnull()
     hidden = as_blocks(hidden, grid, cube.values.chunks)
     # Only this copy goes on, so that not even the bounds know a hidden value.
-    training = replace(
-        source, cube=source.cube._replace(values=da.where(hidden, np.nan, cube.values))
-    )
+    rest = da.where(hidden, np.nan, cube.values)
+    training = replace(source, cube=source.cube._replace(values=rest))
     lead, components = lead_dim(grid), range(cube.transform.components)
     seasons = _seasons(grid[lead])
     # Computed now: left lazy, it would make the whole record wait in memory for its own mean.
@@ -108,9 +107,7 @@ def _sums(transform: Transform, truth: Array, mask: Array, *others: Array) -> Ar
     ours, linear, usual = np.split(np.array(estimates), len(ESTIMATORS))
     usual = np.where(np.isnan(usual), ours, usual)
     linear = np.where(np.isnan(linear), usual, linear)
-    misses = [
-        transform.difference(transform.inverse(*each), truth) for each in (ours, linear, usual)
-    ]
+    misses = [transform.difference(transform.inverse(*x), truth) for x in (ours, linear, usual)]
     covered = abs(transform.residual(truth, *ours)) <= Z_95 * error
     bins = np.searchsorted(DISTANCES, distance)
     terms = (None, covered, *misses, *(miss**2 for miss in misses))

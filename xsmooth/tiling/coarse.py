@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 import scipy
-from dask.base import tokenize
 
 from xsmooth.compute.graph import Index, array_of
 from xsmooth.compute.threads import one_blas_thread
@@ -31,7 +30,6 @@ class Channel(NamedTuple):
     cube: Cube
     component: int
     survey: Survey
-    unseen_share: float  # as in `Tile`
 
 
 class _Counted(Axis):
@@ -52,7 +50,7 @@ class CoarseFit(NamedTuple):
         axes, nodes, margins, _ = zip(*windows, strict=True)
         share = _own_share(seen, margins) if seen.any() else np.zeros(())
         coarse = {
-            name: _refine(self.arrays[name], self.axes, axes) for name in fit.keys() & self.arrays
+            k: _refine(array, self.axes, axes) for k, array in self.arrays.items() if k in fit
         }
         index = (n if size > 1 else [0] for n, size in zip(nodes, self.detail.shape, strict=True))
         coarse["values"] = coarse["values"] + self.detail[np.ix_(*index)]
@@ -77,16 +75,16 @@ def coarse_fits(channel: Channel, layout: Layout, settings: Settings) -> da.Arra
     if all(pixel_mean.shape[k] == n for k, n in enumerate(means.shape) if k not in layout.fitted):
         arrays += [pixel_mean, found.pixels["seen"]]
     settings = Settings(robust=settings.robust, seed=settings.seed)
-    bounds, share = np.array([channel.cube.held]), channel.unseen_share
+    bounds, share = np.array([channel.cube.held]), channel.cube.unseen_share
 
     def call(index: Index) -> tuple[Any, ...]:
         part = [np.s_[:] if k in layout.fitted else np.s_[i : i + 1] for k, i in enumerate(index)]
         axes = [a.window(np.arange(len(a))[p])[1] for a, p in zip(layout.axes, part, strict=True)]
         return _fit, axes, bounds, share, settings, *(array[*part] for array in arrays)
 
-    ones = tuple((1,) * (1 if k in layout.fitted else n) for k, n in enumerate(layout.counts))
-    name = f"coarse-{tokenize(arrays, [axis.key for axis in layout.axes], bounds, share, settings)}"
-    return array_of(name, call, ones, object)
+    counts = [1 if k in layout.fitted else n for k, n in enumerate(layout.counts)]
+    token = arrays, [axis.key for axis in layout.axes], bounds, share, settings
+    return array_of("coarse", token, call, counts, object)
 
 
 def align_scenes(own: Array, coarse: Array, observed: Array) -> None:

@@ -49,6 +49,7 @@ class Cube(NamedTuple):
     transform: Transform = Transform()
     filter: ObservationFilter = ObservationFilter()
     held: Range = UNBOUNDED  # the transformed bounds that the solver holds
+    unseen_share: float = 0.0  # of the pixels that are never observed, the share that is not land
 
     def observations(self, component: int = 0) -> da.Array:
         """What the solver sees: one component of the usable values, and NaN elsewhere."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
+from dask.array.core import normalize_chunks
 
 from xsmooth.compute.graph import Chunks
 from xsmooth.numerics.arrays import Array
@@ -115,11 +116,8 @@ class Layout:
     @property
     def chunks(self) -> Chunks:
         """Regular chunks of the caller's points, each under two tiles or so along an axis."""
-        sizes = [(len(c.axis.points), c.step if len(c.windows) > 1 else 0) for c in self.cuts]
-        return tuple(
-            tuple(np.diff([*range(0, length, step or length), length]).tolist())
-            for length, step in sizes
-        )
+        steps = [cut.step if len(cut.windows) > 1 else -1 for cut in self.cuts]
+        return normalize_chunks(tuple(steps), tuple(len(axis.points) for axis in self.axes))
 
     @cached_property
     def coarse_shape(self) -> tuple[int, ...]:
@@ -131,10 +129,8 @@ class Layout:
         for mode in space:
             shape[mode] = min(ceil(shape[mode] / 2), LONGEST_COARSE)
         while max(prod(shape[k] for k in free), prod(shape) / COARSE_FITS) > room:
-            # Only a record that has no map left to give up loses its steps.
-            long = [k for k in space if shape[k] > 2] or [
-                k for k in free if shape[k] > LONGEST_COARSE
-            ]
+            long = [k for k in space if shape[k] > 2]  # time loses steps only once no map is left
+            long = long or [k for k in free if shape[k] > LONGEST_COARSE]
             if not long:
                 break
             longest = max(long, key=shape.__getitem__)

@@ -13,7 +13,6 @@ from typing import Any, Self, TypeVar
 
 import dask.array as da
 import numpy as np
-from dask.base import tokenize
 
 from xsmooth.compute.graph import Index, array_of, block, positions
 from xsmooth.numerics.arrays import Array, Range, float_type, sum_by
@@ -81,9 +80,9 @@ def survey(cube: Cube, stratifier: Stratifier, layout: Layout | None = None) -> 
         blocks = (a if a is None else block(a, np.mod(index, a.numblocks).tolist()) for a in arrays)
         return _summarise, *blocks, stratifier, cube.transform, record, groups
 
-    name = f"survey-{tokenize(arrays, stratifier, cube.transform, record, blocks_of)}"
-    ones = tuple((1,) * count for count in cube.values.numblocks)
-    parts = array_of(name, call, ones, object, *(a for a in arrays if a is not None))
+    token = cube.mask is None, stratifier, cube.transform, record, blocks_of
+    needs = (array for array in arrays if array is not None)
+    parts = array_of("survey", token, call, cube.values.numblocks, object, *needs)
     if any(parts.numblocks[mode] > 1 for mode in record):
         parts = da.reduction(parts, _add, _add, record, True, object, FAN_IN, meta=parts._meta)
     return parts

@@ -1,12 +1,12 @@
 """The graph of a fit: cut the cube into tiles, solve each in one task, and blend them."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
-from dask.base import tokenize
 from dask.task_spec import List
 
 from xsmooth.compute.graph import Index, array_of, block, positions, regroup
@@ -27,41 +27,33 @@ class Tiles(NamedTuple):
 
     estimates: da.Array
     layout: Layout
-    channels: Sequence[Channel]
+    cubes: Sequence[Cube]  # of each channel
 
     def blend(self, quantity: str, cube: Cube, dtype: Any) -> Iterator[da.Array]:
         """For each component of one cube, an array of the estimates on the caller's points."""
-        cuts, estimates = self.layout.cuts, self.estimates
+        estimates, cuts = self.estimates, self.layout.cuts
+        have = {mode: cut.nodes for mode, cut in enumerate(cuts)}
         want = {
             mode: [cuts[mode].axis.node_of[chunk] for chunk in positions(sizes)]
             for mode, sizes in enumerate(self.layout.chunks)
         }
 
-        def pieces(channel: int) -> da.Array:
-            return array_of(
-                f"{quantity}-{tokenize(estimates.name, channel)}",
-                lambda index: (_pick, block(estimates, index), quantity, channel, dtype),
-                tuple((cut.size,) * len(cut.windows) for cut in cuts),
-                dtype,
-                estimates,
-            )
+        def call(channel: int, index: Index) -> tuple[Any, ...]:
+            return _pick, block(estimates, index), quantity, channel, dtype
 
-        have = {mode: cut.nodes for mode, cut in enumerate(cuts)}
-        return (
-            regroup(pieces(k), want, have) for k, c in enumerate(self.channels) if c.cube is cube
-        )
+        chunks = [(cut.size,) * len(cut.windows) for cut in cuts]
+        for k in (k for k, own in enumerate(self.cubes) if own is cube):
+            pieces = array_of(quantity, k, partial(call, k), chunks, dtype, estimates)
+            yield regroup(pieces, want, have)
 
-    def diagnostics(self) -> dict[str, da.Array]:
-        """Each with a first axis that counts the tiles."""
-        indices = list(np.ndindex(*self.layout.counts))
-        records = array_of(
-            f"diagnostics-{tokenize(self.estimates.name)}",
-            lambda index: (getattr, block(self.estimates, indices[index[0]]), "diagnostics"),
-            ((1,) * len(indices),),
-            blank(len(self.layout.cuts)).dtype,
-            self.estimates,
-        )
-        return {name: records[name] for name in records.dtype.names}
+    def records(self) -> da.Array:
+        """One record of diagnostics for each tile."""
+        indices, dtype = list(np.ndindex(*self.layout.counts)), blank(self.estimates.ndim).dtype
+
+        def call(index: Index) -> tuple[Any, ...]:
+            return getattr, block(self.estimates, indices[index[0]]), "diagnostics"
+
+        return array_of("diagnostics", None, call, [len(indices)], dtype, self.estimates)
 
 
 def solve(channels: Sequence[Channel], layout: Layout, settings: Settings) -> Tiles:
@@ -75,7 +67,7 @@ def solve(channels: Sequence[Channel], layout: Layout, settings: Settings) -> Ti
     weights = [regroup(_weights(cube), gathered) for cube in cubes if cube.weights is not None]
     coarse = [coarse_fits(channel, layout, settings) for channel in channels if layout.tiled]
     occupied = _occupied(np.any([channel.survey.pixels["seen"] for channel in channels], 0), layout)
-    bounds, share = np.array([cube.held for cube in cubes]), max(c.unseen_share for c in channels)
+    bounds, share = np.array([cube.held for cube in cubes]), max(c.unseen_share for c in cubes)
     counts = [layout.counts[mode] for mode in layout.fitted]
     strides = {mode: prod(counts[:k]) for k, mode in enumerate(layout.fitted)}
 
@@ -95,10 +87,9 @@ def solve(channels: Sequence[Channel], layout: Layout, settings: Settings) -> Ti
             List(*(block(array, fit_index) for array in coarse)),
         )
 
-    needs, geometry = (*values, *weights, *coarse), [axis.key for axis in layout.axes]
-    name = f"solve-{tokenize([array.name for array in needs], geometry, settings, bounds, share)}"
-    ones = tuple((1,) * count for count in layout.counts)
-    return Tiles(array_of(name, call, ones, object, *needs), layout, channels)
+    token = [axis.key for axis in layout.axes], settings, bounds, share
+    estimates = array_of("solve", token, call, layout.counts, object, *values, *weights, *coarse)
+    return Tiles(estimates, layout, cubes)
 
 
 class _Task(NamedTuple):
@@ -116,10 +107,9 @@ class _Task(NamedTuple):
             values, precision = _on_nodes(blocks, weights, axes)
         else:
             values, precision = np.full((len(self.bounds), *map(len, axes)), np.nan), None
+        tile = Tile(values, precision, axes, self.bounds, self.unseen_share)
         with one_blas_thread():
-            fit = estimate(
-                Tile(values, precision, axes, self.bounds, self.unseen_share), self.settings
-            )
+            fit = estimate(tile, self.settings)
         if not coarse:
             return fit
         for channel, whole in enumerate(coarse):

@@ -130,9 +130,8 @@ class Axis:
         positions = positions[np.argsort(rank[self.node_of[positions]], kind="stable")]
         nodes, node_of = self.node_at(index), rank[self.node_of[positions]]
         period = self.period if len(index) == len(self) else None
-        return positions, replace(
-            self, points=nodes[node_of], nodes=nodes, node_of=node_of, period=period
-        )
+        axis = replace(self, points=nodes[node_of], nodes=nodes, node_of=node_of, period=period)
+        return positions, axis
 
 
 def leading(axes: Iterable[Axis]) -> list[int]:

@@ -116,9 +116,8 @@ def _hartley(stack: Array) -> Array:
 def _family(axis: Axis) -> str:
     if axis.role == "label" or len(axis) == 1:
         return "identity"
-    return axis.basis[0] or (
-        "roughness" if not axis.even else "fourier" if axis.period else "cosine"
-    )
+    waves = "fourier" if axis.period else "cosine"
+    return axis.basis[0] or (waves if axis.even else "roughness")
 
 
 def _size(axis: Axis) -> int:

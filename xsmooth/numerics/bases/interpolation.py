@@ -98,9 +98,8 @@ def overlap(
     """
     starts, ends = cells
     if len(axis) == 1 and starts[0] == ends[0]:
-        holds = _count_below(axis, starts, upper) > _count_below(
-            axis, ends, np.nextafter(lower, -np.inf)
-        )
+        just_below = np.nextafter(lower, -np.inf)
+        holds = _count_below(axis, starts, upper) > _count_below(axis, ends, just_below)
         return _stencil(axis, np.zeros((1, len(lower)), int), holds[None].astype(float))
     first = axis.inside(_count_below(axis, np.maximum.accumulate(ends), lower))
     last = axis.inside(_count_below(axis, np.minimum.accumulate(starts[::-1])[::-1], upper) - 1)
@@ -108,11 +107,9 @@ def overlap(
     wanted, index = index <= last, np.minimum(index, np.maximum(first, last))
     turns, cell = np.divmod(index, len(axis))
     start, end = (edges[cell] + turns * (axis.period or 0) for edges in cells)
-    size = measure(end.clip(lower, upper)) - measure(start.clip(lower, upper))
-    sliver = end.clip(lower, upper) - start.clip(lower, upper) < EDGE_SLACK * np.minimum(
-        end - start, upper - lower
-    )
-    return _stencil(axis, index, size * (wanted & ~sliver))
+    low, high = start.clip(lower, upper), end.clip(lower, upper)
+    sliver = high - low < EDGE_SLACK * np.minimum(end - start, upper - lower)
+    return _stencil(axis, index, (measure(high) - measure(low)) * (wanted & ~sliver))
 
 
 def within(axis: Axis, distance: float) -> Stencil:
@@ -153,10 +150,8 @@ def bridge(values: Array, seen: Array, nodes: Array, reach: int) -> Array:
     before = np.where(before >= row - reach, before, np.where(has_after, after, row))
     after = np.where(has_after, after, before)
     first, last = (values.take(k * width + np.arange(width)) for k in (before, after))
-    start = x.take(before)
-    return first + (last - first) * (x[:, None] - start) / (
-        x.take(after) - start + (after == before)
-    )
+    start, end = x.take(before), x.take(after)
+    return first + (last - first) * (x[:, None] - start) / (end - start + (end == start))
 
 
 def fading(axis: Axis, reach: int) -> Stencil:

@@ -1,5 +1,6 @@
 """The spectrum d²: where it starts, and the bands in which it is moved."""
 
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -26,9 +27,7 @@ def learned_basis(tile: UnfoldedTile, guess: Array) -> TensorBasis:
     bases[0] = with_cycles(bases[0], tile.axes[0])
     for mode, axis in enumerate(tile.axes):
         if axis.role == "label" and 1 < len(axis) <= MOST_LABELS:
-            bases[mode] = Basis(
-                "identity", bases[mode].frequency, relations.components(tile, guess, mode)
-            )
+            bases[mode] = replace(bases[mode], matrix=relations.components(tile, guess, mode))
     return TensorBasis(bases, tile.shape)
 
 
@@ -47,9 +46,8 @@ def first_amplitude(tile: UnfoldedTile, basis: TensorBasis) -> tuple[Array, floa
     spectrum[0] += count * np.average(pixel**2, weights=tile.per_column) * in_space
     # The median ignores cycles and trends, since learning raises a band faster than it lowers one.
     slow = 1 / (lead.frequency + 1 / count)
-    spectrum[:, 0] += (
-        width / MEDIAN_SQUARE * np.median(lead.analyse(scene.copy(), 0) ** 2 / slow) * slow
-    )
+    level = np.median(lead.analyse(scene.copy(), 0) ** 2 / slow) / MEDIAN_SQUARE
+    spectrum[:, 0] += width * level * slow
     return np.sqrt(spectrum, out=spectrum), anomaly
 
 

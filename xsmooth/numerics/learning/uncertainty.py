@@ -52,10 +52,8 @@ def _observed_shares(tile: UnfoldedTile) -> list[Array]:
     in_time = blurred(seen, NEAR, [0]), blurred(near, NEAR, [0]), blurred(far, FAR, [0])
     local = (share.reshape(tile.values.shape) for share in (seen, near, far, *in_time))
     by_pixel, by_scene = tile.per_column / len(seen), np.sqrt(tile.per_row / seen[0].size)
-    overall = (
-        (WHOLE * share).astype(np.uint8) for share in (np.ones(1), by_pixel, by_scene[:, None])
-    )
-    return [*overall, *local]
+    overall = np.ones(1), by_pixel, by_scene[:, None]
+    return [*((WHOLE * share).astype(np.uint8) for share in overall), *local]
 
 
 def _log_regression(design: Array, squares: Array) -> Array:

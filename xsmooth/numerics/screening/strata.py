@@ -71,10 +71,8 @@ class Stratifier(NamedTuple):
         dtype, scale, offset = self.packing
         stored = (value - offset) / scale
         limits = LIMITS | BYTE_LIMITS if dtype.itemsize == 1 else LIMITS
-        return any(
-            x in limits or _is_nines(x)
-            for x in (value, round(stored) if dtype.kind in "iu" else stored)
-        )
+        readings = value, round(stored) if dtype.kind in "iu" else stored
+        return any(x in limits or _is_nines(x) for x in readings)
 
     def _stretches(self) -> Iterable[Range]:
         ranges = (*self.ranges, *((-huge, huge) for huge in HUGE))

@@ -14,13 +14,13 @@ import numpy as np
 
 from xsmooth.numerics.arrays import Array, patches
 from xsmooth.numerics.bases.tensor import TensorBasis
-from xsmooth.numerics.solver.penalties import Penalty
+from xsmooth.numerics.solver.penalties import Rank, Volume
 
 RELAX = 1.95  # over-relaxation, which about halves the iterations
 RELAX_IN_TURN = 1.5  # for copies that are updated in turn, which oscillate if it is larger
 FADE = 0.1  # of `tol`, over which the last step fades in, so that rounding cannot add a whole step
 
-Term = Sequence[tuple[tuple[slice, slice], Penalty]]  # a sum over blocks, which cover G once
+Term = Sequence[tuple[tuple[slice, slice], Rank | Volume]]  # a sum over blocks that cover G
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,10 +52,8 @@ def solve(
     eta = given.rank / max(len(modes), 1) / threshold
     rho = eta * len(modes) + VOLUME_PACE * given.volume**0.5 or PLAIN_RHO
     state = State(basis.synthesise(core.copy()), np.zeros(start.shape), core)
-    solution, rank = (
-        minimise(objective, state, rho, max_iter, eta, tol, tile.sample),
-        [*basis.sizes],
-    )
+    solution = minimise(objective, state, rho, max_iter, eta, tol, tile.sample)
+    rank = list(basis.sizes)
     for mode, shifted in zip(modes, solution.shifted, strict=True):
         mirror = unfold((2 * core - shifted).reshape(basis.sizes), mode)
         rank[mode] = sum(singular_values(mirror) > threshold)

@@ -1,19 +1,14 @@
-"""The penalties on G that need a copy of it. Each gives ADMM its proximal step."""
+"""The penalties on G that need a copy of it.
 
-from typing import NamedTuple, Protocol
+Each has a proximal step: the Z that minimises penalty(Z) + (η/2) ‖Z − block‖², as a new array.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from xsmooth.numerics.arrays import Array, fold, unfold
-
-
-class Penalty(Protocol):
-    @property
-    def weight(self) -> float: ...
-
-    def prox(self, block: Array, eta: float) -> Array:
-        """The Z that minimises penalty(Z) + (η/2) ‖Z − block‖², as a new array."""
 
 
 class Rank(NamedTuple):

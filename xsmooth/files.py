@@ -44,6 +44,12 @@ def open_lazily(path: Path, **how: Any) -> xr.Dataset:
         return xr.open_dataset(path, **engine, **how)
 
 
+def save(dataset: xr.Dataset, path: Path, zarr: bool, **how: Any) -> Any:
+    if zarr:
+        return dataset.to_zarr(path, consolidated=False, **how)
+    return dataset.to_netcdf(path, engine="netcdf4", **how)
+
+
 @contextmanager
 def opening(path: Path) -> Iterator[dict[str, Any]]:
     """The arguments with which xarray opens this path. A failure to do so names it."""

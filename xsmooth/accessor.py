@@ -27,7 +27,7 @@ class DataArrayAccessor:
 
     @shows_options
     def fill(self, **options: Unpack[Options]) -> xr.DataArray:
-        """Fill the gaps.
+        """Fill the gaps. `reconstruct` also gives flags and standard errors.
 
         Parameters
         ----------
@@ -37,7 +37,8 @@ class DataArrayAccessor:
         Returns
         -------
         DataArray
-            The array with its gaps filled. Observations are unchanged, and land stays NaN.
+            The array with its gaps filled. Land stays NaN. Observations are unchanged, but for
+            those that `weights` or `robust` reject.
 
         Examples
         --------

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 import xarray as xr
 
@@ -58,29 +57,13 @@ def test_a_dataset_with_nothing_to_fill_says_so(product):
         product[["quality_level", "sea"]].smooth_tucker.fill()
 
 
-def joint_gain(first, second, **options):
-    truth = xr.Dataset({"first": first, "second": second})
-    gappy = xr.Dataset(
-        {name: made.cloudy(truth[name], size=4, seed=seed + 1) for seed, name in enumerate(truth)}
-    )
-    together, apart = (gappy.smooth_tucker.fill(joint=joint, **options) for joint in (True, False))
-    return np.array(
-        [
-            made.rmse(together[name], truth[name]) / made.rmse(apart[name], truth[name])
-            for name in truth
-        ]
-    )
-
-
-@pytest.mark.parametrize("tile", [None, {"lon": 22}])
-def test_related_variables_inform_each_other_whatever_their_units(tile):
-    first = made.turbulent()
-    assert (
-        joint_gain(first, 1e5 - 300 * (first + 0.3 * made.turbulent(seed=9)), tile=tile) < 0.85
-    ).all()
-
-
-def test_unrelated_variables_do_each_other_no_harm():
-    assert (
-        joint_gain(made.turbulent(), made.turbulent(scale=(3, 1.5, 6), noise=0.3, seed=9)) < 1.03
-    ).all()
+@pytest.mark.parametrize("chunks", [{}, {"time": 5}])
+def test_a_variable_is_filled_though_the_mask_or_the_weights_were_made_from_it(product, chunks):
+    product = product.chunk(chunks) if chunks else product
+    for options in (
+        {"mask": product.sst.count("time") > 0},
+        {"weights": xr.ones_like(product.sst)},
+    ):
+        filled = product.smooth_tucker.fill(**options)
+        xr.testing.assert_identical(filled.sst, product.sst.smooth_tucker.fill(**options))
+    xr.testing.assert_identical(product.smooth_tucker.fill(weights=product.air).air, product.air)

@@ -90,7 +90,7 @@ class Job:
             raise ValueError("say which grid to write, with --like or --step.")
         groups, done = dict(self.groups), []
         for group, dataset, names in self._each():
-            first = select(dataset, names, skip=names_in(options))[0]
+            first = select(dataset, names, skip=names_in(options, dataset))[0]
             target = xr.Dataset() if like is None else like
             target = targets.with_steps(target, dataset, first, step or {}, how)
             result = dataset.smooth_tucker.regrid(target, how, variables=names, **options)

@@ -15,7 +15,7 @@ from xsmooth.compute.progress import progress_bar
 from xsmooth.field import diagnostics, display, queries, storage, tucker
 from xsmooth.field.data import FieldData
 from xsmooth.field.evaluation import on_source_grid
-from xsmooth.field.filling import fill_other
+from xsmooth.field.merging import fill_other
 from xsmooth.field.regridding import regrid_field
 from xsmooth.files import PathLike
 from xsmooth.grids.grid import require_dims

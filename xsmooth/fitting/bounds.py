@@ -42,7 +42,7 @@ def transform_of(data: xr.DataArray, options: Options) -> Transform:
     return Angle((0.0, turn) if bounds == UNBOUNDED else (low, low + turn))
 
 
-def held_bounds(
+def with_solver_bounds(
     transform: Transform, used: Distribution, declared: Range, data: xr.DataArray, options: Options
 ) -> Transform:
     """With the bounds that the solver holds: the caller's, or those that are certain."""
@@ -59,7 +59,7 @@ def held_bounds(
     return Transform((max(declared[0], floor), declared[1]))
 
 
-def with_clipping(
+def with_clip_bounds(
     transform: Transform, used: Distribution, data: xr.DataArray, options: Options
 ) -> Transform:
     """With the bounds narrowed to what the observations show.

@@ -1,9 +1,11 @@
-"""The domain: which cells are to be filled. All that concerns masks is decided here.
+"""The domain: which cells are to be filled. The rules about masks are here, and a mask's path is:
 
-The caller's mask, if it is an array, is aligned to the grid in `source.prepare`. The cube holds it,
-and no observation outside it is surveyed or fitted. `find_domain` then checks it against the
-survey. With no mask, the domain is every pixel that was ever observed, since the rest is land. The
-field's own mask, which blanks its results, is the domain less what lies beyond `max_gap`.
+1. `source.prepare` aligns the caller's array to the grid, as `Cube.mask`. No observation outside it
+   is surveyed or fitted.
+2. `find_domain` checks it against the survey. With no mask, the domain is every pixel that was ever
+   observed, since the rest is land.
+3. `Problem.field_mask` takes away what is not `within_max_gap`, and the field holds the rest.
+4. `field.evaluation.evaluated` writes NaN outside that.
 """
 
 from collections.abc import Hashable, Iterable, Mapping
@@ -46,15 +48,18 @@ def record_dims(grid: Grid, fitted: Iterable[Hashable]) -> list[Hashable]:
 
 
 def find_domain(cube: Cube, grid: Grid, found: Survey, options: Options, name: str) -> Domain:
-    single_map, seen = _is_map(grid) and not cube.record, found.pixels["seen"] > 0
+    single_map, seen = _is_map(grid) and not cube.record_modes, found.pixels["seen"] > 0
     _check(found, name, single_map and options["mask"] is None and not options["max_gap"])
     if cube.mask is not None:
         pixels, size = found.pixels["wanted"] > 0, found.counts["in_mask"]
         cells = xr.Variable(list(grid), cube.mask == 1).squeeze()
     else:
-        everywhere = (options["mask"] is not None or single_map) and seen.any()
-        pixels = seen | (found.pixels["flagged"] == 0) if everywhere else seen  # a flag marks land
-        index = {d: 0 if k in cube.record else grid[d].axis.node_of for k, d in enumerate(grid)}
+        pixels = seen
+        if (options["mask"] is not None or single_map) and seen.any():
+            pixels = seen | (found.pixels["flagged"] == 0)  # everywhere, but a flag marks land
+        index = {
+            d: 0 if k in cube.record_modes else grid[d].axis.node_of for k, d in enumerate(grid)
+        }
         cells = xr.Variable(list(grid), pixels).isel(index)
         size = int(cells.sum()) * (cube.values.size // cells.size)
     unseen_share = float(pixels[~seen].sum() / max((~seen).sum(), 1))

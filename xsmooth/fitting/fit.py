@@ -16,8 +16,8 @@ from xsmooth.fitting.options import is_global, settings_of
 from xsmooth.fitting.problem import Problem
 from xsmooth.numerics.arrays import Array, float_type
 from xsmooth.numerics.bases.interpolation import REACH, gaussian
-from xsmooth.tiling.coarse import Channel
-from xsmooth.tiling.tiles import Tiles, solve
+from xsmooth.tiling.survey import Channel
+from xsmooth.tiling.tiles import Tiles, build_graph
 
 
 def fit(problems: Sequence[Problem], *, with_error: bool = True) -> list[FieldData]:
@@ -27,7 +27,8 @@ def fit(problems: Sequence[Problem], *, with_error: bool = True) -> list[FieldDa
         for problem in problems
         for component in range(problem.cube.transform.components)
     ]
-    tiles = solve(channels, problems[0].layout, settings_of(problems[0].options, with_error))
+    settings = settings_of(problems[0].options, with_error)
+    tiles = build_graph(channels, problems[0].layout, settings)
     return [_fitted_field(problem, tiles, with_error) for problem in problems]
 
 
@@ -71,7 +72,7 @@ def _fitted_field(problem: Problem, tiles: Tiles, with_error: bool) -> FieldData
         lost = along_dims(((rough - smooth).astype(float)) ** 2, kernels) ** 0.5
         return elementwise(np.hypot, [finite(error), lost.astype(dtype)], dtype)
 
-    solved, mask = blended("values"), problem.mask()
+    solved, mask = blended("values"), problem.field_mask()
     rough = [finite(component) for component in solved]
     smooth = [along_dims(component, kernels) for component in rough]
     variables = {MASK: solved[0].notnull() & mask if apart else mask}

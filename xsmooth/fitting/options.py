@@ -7,6 +7,9 @@ from math import inf
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict, TypeVar, cast, get_type_hints
 
+import xarray as xr
+from dask.base import tokenize
+
 from xsmooth.numerics.arrays import Range
 from xsmooth.numerics.bases.basis import FAMILIES
 from xsmooth.numerics.settings import Settings
@@ -88,29 +91,32 @@ class Options(TypedDict, total=False):
     max_gap : dict
         Distances by dimension, such as ``{"time": "5D"}``. A cell is filled only if one observation
         lies within all these distances of it, and at its own position in the other dimensions.
+        It only narrows the mask: pixels that are never observed still need `mask`.
     robust : bool
         Find spikes and unmasked cloud, and replace them like gaps.
     smooth : dict
         Widths by dimension, such as ``{"time": "20D"}``. The field is averaged with a Gaussian
-        that is this wide at half its height.
+        that is this wide at half its height. `fill` still keeps the observations.
     spectrum : {"learned", "flat"}
         ``"learned"`` weighs each basis function by what the data shows. ``"flat"`` is the
-        objective of the paper.
+        objective of Imaizumi and Hayashi (ICML 2017), as the manual's page on the method gives it.
     n_basis : int or dict
         The number of basis functions, for all dimensions or by dimension.
     basis : str or dict
         ``"cosine"``, ``"fourier"``, ``"polynomial"`` or ``"identity"``, likewise.
     rank_penalty, volume_penalty : float
-        λ and μ, which are otherwise chosen from the data.
+        The weights λ and μ of the nuclear norm and of the squared norm of the coefficients, which
+        are otherwise chosen from the data.
     noise : float
         The standard deviation of an observation of weight 1, which is otherwise learned.
     tile : int or dict
         The cells that a tile spans before its overlap, for all dimensions or by dimension.
     tol : float
         The solver stops when an iteration changes the fit by less than this share of the data's
-        spread.
+        spread. By default, by less than 1.3% of the fill's expected error.
     max_iter : int
-        The most iterations of the final solve.
+        The most iterations of the final solve; 200 by default, or 1000 for ``"flat"``. Reaching it
+        shows in the field's `diagnostics`, and gives no warning.
     seed : int
         Seeds the simulation from which the spectrum and the standard error are learned.
     progress : bool
@@ -166,10 +172,12 @@ def complete(given: Options) -> Options:
     return cast(Options, {name: given.get(name, rule.default) for name, rule in _RULES.items()})
 
 
-def names_in(options: Options) -> list[Hashable]:
-    """The variables that serve as the mask and the weights."""
+def names_in(options: Options, dataset: xr.Dataset) -> list[Hashable]:
+    """The variables that are the mask or the weights. An array made from one only has its name."""
     given = options.get("mask"), options.get("weights")
-    return [each if isinstance(each, str) else getattr(each, "name", None) for each in given]
+    arrays = [each for each in given if isinstance(each, xr.DataArray) and each.name in dataset]
+    same = [a.name for a in arrays if tokenize(a.data) == tokenize(dataset[a.name].data)]
+    return [*same, *(each for each in given if isinstance(each, str))]
 
 
 def is_global(options: Options) -> bool:

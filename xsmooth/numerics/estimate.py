@@ -34,17 +34,17 @@ def estimate(tile: Tile, settings: Settings) -> Estimate:
         mean = weights.mean(where=~np.isnan(values), dtype=float)
         tile = tile._replace(weights=weights / float(mean))
     order = ModeOrder.of(tile, padded=not settings.flat)
-    families = relations.families(UnfoldedTile.of(tile, order)) if len(values) > 1 else []
-    if len(families) < 2:
-        return _screened(tile, order, settings)
+    groups = relations.channel_groups(UnfoldedTile.of(tile, order)) if len(values) > 1 else []
+    if len(groups) < 2:
+        return _without_outliers(tile, order, settings)
     # Unrelated channels would only disturb each other's solve.
-    parts = [estimate(tile.channels(family), settings) for family in families]
-    back = np.argsort(np.concatenate(families))
+    parts = [estimate(tile.channels(group), settings) for group in groups]
+    back = np.argsort(np.concatenate(groups))
     arrays = {name: np.concatenate([p.arrays[name] for p in parts])[back] for name in outputs}
     return Estimate(arrays, parts[0].diagnostics)
 
 
-def _screened(tile: Tile, order: ModeOrder, settings: Settings) -> Estimate:
+def _without_outliers(tile: Tile, order: ModeOrder, settings: Settings) -> Estimate:
     fit = _flat if settings.flat else _learned
     if not settings.robust:
         return fit(tile, order, settings)
@@ -59,7 +59,7 @@ def _screened(tile: Tile, order: ModeOrder, settings: Settings) -> Estimate:
 def _learned(tile: Tile, order: ModeOrder, settings: Settings) -> Estimate:
     unfolded = UnfoldedTile.of(tile, order)
     hyperparameters, start, twin_error = twin.learn(unfolded, settings)
-    solution = learned.solve(unfolded, hyperparameters, start, settings)._replace(shifted=[])
+    solution = learned.solve(unfolded, hyperparameters, start, settings)._replace(g_plus_u=[])
     del start
     arrays = {"values": order.fold(unfolded.in_data_units(solution.fit))}
     if not settings.with_error:

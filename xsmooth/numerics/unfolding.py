@@ -20,7 +20,7 @@ class UnfoldedTile:
     """The data is offset + scale × values. The first axis runs down the rows."""
 
     axes: Sequence[Axis]
-    values: Array  # zero in the gaps of a scene that has any weight
+    values: Array  # zero in the gaps. A hazy scene that is left out loses only its weights
     weights: Array  # zero in the gaps; booleans where all observations count alike
     offset: Array  # by column
     scale: Array  # by column

@@ -81,7 +81,9 @@ def _warn_of_lost(dataset: xr.Dataset, result: xr.Dataset, options: Options) -> 
     keys = "bounds", "climatology", "cell_measures"
     used = {name for v in dataset.variables.values() for key in keys for name in named_by(v, key)}
     if lost := [
-        name for name in dataset if name not in {*result.variables, *used, *names_in(options)}
+        name
+        for name in dataset
+        if name not in {*result.variables, *used, *names_in(options, dataset)}
     ]:
         warn(
             f"the result lacks {_listed(lost)}, which cannot be passed through to other cells. "

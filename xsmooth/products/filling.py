@@ -1,4 +1,4 @@
-"""The data with the fit in its gaps."""
+"""`fill`: fit the problems, merge each field with its data, and deliver the results."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import xarray as xr
 
 from xsmooth.field.data import NOTHING, FieldData
 from xsmooth.field.evaluation import on_source_grid
-from xsmooth.field.filling import fill_gaps
+from xsmooth.field.merging import fill_gaps
 from xsmooth.fitting.fit import fit
 from xsmooth.fitting.problem import Problem
 from xsmooth.products.delivery import deliver

@@ -11,7 +11,7 @@ from xsmooth.cf.references import without_dangling
 from xsmooth.compute.named import elementwise_like
 from xsmooth.field.data import ERROR, OUTLIERS
 from xsmooth.field.evaluation import evaluated, on_source_grid
-from xsmooth.field.filling import fill_gaps, is_kept
+from xsmooth.field.merging import fill_gaps, is_kept
 from xsmooth.fitting.fit import fit
 from xsmooth.fitting.problem import Problem
 from xsmooth.grids.nearness import FARTHEST, distance_in_cells

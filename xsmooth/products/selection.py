@@ -19,8 +19,9 @@ def sources_of(
     dataset: xr.Dataset, variables: Iterable[Hashable] | None, options: Options, joint: bool = False
 ) -> list[Source]:
     """The variables that are named, or else those whose attributes do not rule them out."""
-    arrays = [dataset[name] for name in select(dataset, variables, skip=names_in(options))]
-    if joint and any(array.chunks for array in arrays):  # all is lazy then, so all needs a copy
+    arrays = [dataset[name] for name in select(dataset, variables, skip=names_in(options, dataset))]
+    if joint and any(array.chunks for array in arrays):
+        # Every result will be lazy. Chunking copies an array, which its owner may change meanwhile.
         arrays = [array if array.chunks else array.chunk() for array in arrays]
     return [prepare(_with_mapping(array, dataset), options, dataset) for array in arrays]
 

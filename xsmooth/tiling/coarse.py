@@ -15,21 +15,12 @@ from xsmooth.numerics.bases.interpolation import curve
 from xsmooth.numerics.estimate import estimate
 from xsmooth.numerics.settings import Settings
 from xsmooth.numerics.tile import Tile
-from xsmooth.tiling.cube import Cube
 from xsmooth.tiling.layout import LONGEST_COARSE, Layout, Window
-from xsmooth.tiling.survey import Survey
+from xsmooth.tiling.survey import Channel
 
 DETAIL_PRIOR = 2  # observations with no detail, added to those of each pixel
 FEW = 0.1  # of a tile's pixels: too few to give a scene's level
 NEAR = 4  # cells from an observation within which a tile always knows better than the coarse fit
-
-
-class Channel(NamedTuple):
-    """One of the quantities that are fitted together: a component of a variable."""
-
-    cube: Cube
-    component: int
-    survey: Survey
 
 
 class _Counted(Axis):
@@ -75,7 +66,7 @@ def coarse_fits(channel: Channel, layout: Layout, settings: Settings) -> da.Arra
     if all(pixel_mean.shape[k] == n for k, n in enumerate(means.shape) if k not in layout.fitted):
         arrays += [pixel_mean, found.pixels["seen"]]
     settings = Settings(robust=settings.robust, seed=settings.seed)
-    bounds, share = np.array([channel.cube.held]), channel.cube.unseen_share
+    bounds, share = np.array([channel.cube.solver_bounds]), channel.cube.unseen_share
 
     def call(index: Index) -> tuple[Any, ...]:
         part = [np.s_[:] if k in layout.fitted else np.s_[i : i + 1] for k, i in enumerate(index)]

@@ -45,10 +45,10 @@ class Cube(NamedTuple):
     values: da.Array
     mask: da.Array | None
     weights: da.Array | None
-    record: tuple[int, ...]  # the modes along which a pixel gets further chances to be observed
+    record_modes: tuple[int, ...]  # along which a pixel gets further chances to be observed
     transform: Transform = Transform()
     filter: ObservationFilter = ObservationFilter()
-    held: Range = UNBOUNDED  # the transformed bounds that the solver holds
+    solver_bounds: Range = UNBOUNDED  # transformed. Those of `transform` only clip results
     unseen_share: float = 0.0  # of the pixels that are never observed, the share that is not land
 
     def observations(self, component: int = 0) -> da.Array:

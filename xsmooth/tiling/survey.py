@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import dask.array as da
 import numpy as np
@@ -45,6 +45,14 @@ class Survey:
         )
 
 
+class Channel(NamedTuple):
+    """One of the quantities that are fitted together: a component of a surveyed cube."""
+
+    cube: Cube
+    component: int
+    survey: Survey
+
+
 @dataclass(frozen=True, eq=False)
 class Stratified:
     """The survey of some blocks: what holds whatever their values, and that of each stratum."""
@@ -67,7 +75,7 @@ class Stratified:
 
 def survey(cube: Cube, stratifier: Stratifier, layout: Layout | None = None) -> da.Array:
     """Its parts: one `Stratified` for each chunk of the map."""
-    arrays, record, blocks_of = (cube.values, cube.mask, cube.weights), cube.record, []
+    arrays, record, blocks_of = (cube.values, cube.mask, cube.weights), cube.record_modes, []
     if layout and layout.tiled:
         for axis, count, sizes in zip(
             layout.axes, layout.coarse_shape, cube.values.chunks, strict=True

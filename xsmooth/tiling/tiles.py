@@ -17,9 +17,10 @@ from xsmooth.numerics.diagnostics import blank
 from xsmooth.numerics.estimate import Estimate, estimate
 from xsmooth.numerics.settings import Settings
 from xsmooth.numerics.tile import Tile
-from xsmooth.tiling.coarse import Channel, CoarseFit, coarse_fits
+from xsmooth.tiling.coarse import CoarseFit, coarse_fits
 from xsmooth.tiling.cube import Cube
 from xsmooth.tiling.layout import Layout, Window
+from xsmooth.tiling.survey import Channel
 
 
 class Tiles(NamedTuple):
@@ -56,8 +57,8 @@ class Tiles(NamedTuple):
         return array_of("diagnostics", None, call, [len(indices)], dtype, self.estimates)
 
 
-def solve(channels: Sequence[Channel], layout: Layout, settings: Settings) -> Tiles:
-    """Build the graph. Nothing is computed."""
+def build_graph(channels: Sequence[Channel], layout: Layout, settings: Settings) -> Tiles:
+    """Nothing is computed until a result is."""
     gathered, windows = {}, []
     for mode, cut in enumerate(layout.cuts):
         gathered[mode], axes = zip(*map(cut.axis.window, cut.windows), strict=True)
@@ -67,7 +68,10 @@ def solve(channels: Sequence[Channel], layout: Layout, settings: Settings) -> Ti
     weights = [regroup(_weights(cube), gathered) for cube in cubes if cube.weights is not None]
     coarse = [coarse_fits(channel, layout, settings) for channel in channels if layout.tiled]
     occupied = _occupied(np.any([channel.survey.pixels["seen"] for channel in channels], 0), layout)
-    bounds, share = np.array([cube.held for cube in cubes]), max(c.unseen_share for c in cubes)
+    bounds, share = (
+        np.array([cube.solver_bounds for cube in cubes]),
+        max(c.unseen_share for c in cubes),
+    )
     counts = [layout.counts[mode] for mode in layout.fitted]
     strides = {mode: prod(counts[:k]) for k, mode in enumerate(layout.fitted)}
 

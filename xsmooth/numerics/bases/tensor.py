@@ -34,11 +34,11 @@ class TensorBasis:
         tensor = cells.reshape(self.shape)
         for mode, basis in enumerate(self.bases):
             tensor = basis.analyse(tensor, mode)
-        return reordered(tensor.reshape(len(tensor), -1), self.order)
+        return reorder_in_place(tensor.reshape(len(tensor), -1), self.order)
 
     def synthesise(self, coefficients: Array) -> Array:
         """W ×₁ Φ₁ … ×ₖ Φₖ. It may overwrite `coefficients`."""
-        tensor = reordered(coefficients, self.inverse_order).reshape(self.sizes)
+        tensor = reorder_in_place(coefficients, self.inverse_order).reshape(self.sizes)
         for mode, basis in enumerate(self.bases):
             tensor = basis.synthesise(tensor, mode)
         return tensor.reshape(len(tensor), -1)
@@ -48,8 +48,8 @@ class TensorBasis:
         return None if self.order is None else np.argsort(self.order)
 
 
-def reordered(matrix: Array, order: Array | None) -> Array:
-    """Permute the columns in place."""
+def reorder_in_place(matrix: Array, order: Array | None) -> Array:
+    """Permute the columns."""
     if order is not None:
         for rows in runs(*matrix.shape):
             matrix[rows] = matrix[rows].take(order, axis=1, mode="clip")

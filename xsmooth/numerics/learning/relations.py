@@ -10,11 +10,11 @@ from xsmooth.numerics.unfolding import UnfoldedTile
 LEAST_CORRELATION = 0.25  # labels related less than this are better off on their own
 
 
-def families(tile: UnfoldedTile) -> list[Array]:
+def channel_groups(tile: UnfoldedTile) -> list[Array]:
     """The groups of channels that are correlated."""
     guess = bridge_gaps(tile, tile.values.copy())
-    count, family = scipy.sparse.csgraph.connected_components(_correlation(tile, guess, 1))
-    return [np.flatnonzero(family == number) for number in range(count)]
+    count, group = scipy.sparse.csgraph.connected_components(_correlation(tile, guess, 1))
+    return [np.flatnonzero(group == number) for number in range(count)]
 
 
 def components(tile: UnfoldedTile, guess: Array, mode: int) -> Array:

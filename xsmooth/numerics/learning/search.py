@@ -54,10 +54,10 @@ def choose(
         truncations = _truncations(tile, chosen.sizes, learned, error)
         chosen = chosen._replace(sizes=truncations[len(truncations) // 2])
         largest = flat.norm(tile) * tile.count / learned.size
-        chosen = best_of(chosen._replace(rank=largest * step) for step in RANK_LADDER)
+        chosen = best_of(chosen._replace(rank_penalty=largest * step) for step in RANK_LADDER)
         chosen = best_of(chosen._replace(sizes=sizes) for sizes in truncations)
     if settings.volume_penalty is None:
-        chosen = best_of(chosen._replace(volume=step) for step in VOLUME_LADDER)
+        chosen = best_of(chosen._replace(volume_penalty=step) for step in VOLUME_LADDER)
     return chosen, fit
 
 

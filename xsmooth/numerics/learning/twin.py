@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.numerics.arrays import Array, ratio
-from xsmooth.numerics.bases.tensor import reordered
+from xsmooth.numerics.bases.tensor import reorder_in_place
 from xsmooth.numerics.learning import blocks, haze, noise, spectrum, start
 from xsmooth.numerics.learning.uncertainty import TwinError
 from xsmooth.numerics.settings import Settings
@@ -61,7 +61,8 @@ def learn(whole: UnfoldedTile, settings: Settings) -> tuple[Hyperparameters, Sta
 
     for _ in range(INITIAL_PASSES):
         amplitude *= bands.change(core_of(guess.copy()), core_of(draw.guess(prior)[0]), step=1)
-    data, twin = _at(guess, amplitude), _at(np.subtract(*draw.guess(prior)), amplitude)
+    data = _at(guess, amplitude)
+    twin = _at(np.subtract(*draw.guess(prior)), amplitude)  # its `fit` is fit minus truth
     del guess
     for share in np.geomspace(*ERROR_SHARES, ROUNDS):
         _fit_both(prior, data, twin, draw, pace.rho(amplitude, share * _gap_error(tile, twin.fit)))
@@ -75,11 +76,13 @@ def learn(whole: UnfoldedTile, settings: Settings) -> tuple[Hyperparameters, Sta
         floor = spectrum.take_floor(amplitude) if basis.sizes == basis.shape else 0.0
         factors = noise.factors(tile, variance + floor, *misfits)
     order = np.argsort(basis.wavenumbers, kind="stable")
+    for matrix in (amplitude, data.core, twin.core):
+        reorder_in_place(matrix, order)
     learned = Hyperparameters(
         replace(basis, order=order),
-        reordered(amplitude, order),
+        amplitude,
         (*factors, haze.noise_factor(whole, factors[0], anomaly)),
-        *blocks.penalties(reordered(data.core, order), reordered(twin.core, order), settings),
+        *blocks.penalties(data.core, twin.core, settings),
         _gap_error(tile, twin.fit),
     )
     return learned, data, TwinError(tile, twin.fit.take(tile.sample), factors, floor)
@@ -92,7 +95,7 @@ def _at(fit: Array, amplitude: Array) -> State:
 def _fit_both(prior: Objective, data: State, twin: State, draw: _Draw, rho: float) -> None:
     minimise(prior, data, rho, ITERATIONS)
     minimise(replace(prior, data=draw.noise(prior), centre=draw.centre), twin, rho, ITERATIONS)
-    twin.core -= draw.centre
+    twin.core -= draw.centre  # from the error of G to G itself. `twin.fit` stays an error
     for state in (data, twin):
         start.settle_empty_scenes(draw.tile, prior, state)
 

@@ -18,7 +18,9 @@ from xsmooth.numerics.solver.penalties import Rank, Volume
 
 RELAX = 1.95  # over-relaxation, which about halves the iterations
 RELAX_IN_TURN = 1.5  # for copies that are updated in turn, which oscillate if it is larger
-FADE = 0.1  # of `tol`, over which the last step fades in, so that rounding cannot add a whole step
+# After a step within this share of `tol`, the next is shortened, and so is usually the last. The
+# result is then continuous in the data: a rounding error cannot add or drop a whole step.
+FADE = 0.1
 
 Term = Sequence[tuple[tuple[slice, slice], Rank | Volume]]  # a sum over blocks that cover G
 
@@ -52,7 +54,7 @@ class Solution(NamedTuple):
     fit: Array  # X
     iterations: int
     converged: bool
-    shifted: list[Array]  # G + u for each penalty, whose copy of G is the proximal step of G − u
+    g_plus_u: list[Array]  # for each penalty, whose copy of G is the proximal step of G − u
 
 
 def minimise(
@@ -67,29 +69,29 @@ def minimise(
 ) -> Solution:
     """Iterate until a step changes the `watched` cells of X by an RMS of less than `tol`.
 
-    ρ and η tie the copies of X and of G to them: they set the pace, and not the answer.
+    ρ and η tie the g_plus_u of X and of G to them: they set the pace, and not the answer.
     `in_turn` updates one copy of G in each iteration, which saves a tenth of the time.
     """
     gain = _gain(objective, rho)
-    shifted = state.dual
-    shifted /= rho
-    shifted += state.fit  # X + u is all that the next step needs of X's copy
-    copies = [state.core.copy() for _ in objective.terms]  # likewise, G + u for each penalty
+    x_plus_u = state.dual  # which lends its memory until the end
+    x_plus_u /= rho
+    x_plus_u += state.fit  # the scaled multiplier u and X are all that a step needs
+    g_plus_u = [state.core.copy() for _ in objective.terms]  # one for each penalty
     iteration, change, relax = 0, np.inf, RELAX_IN_TURN if in_turn else RELAX
     while iteration < max_iter and change >= tol:
         iteration, before = iteration + 1, state.fit.take(watched)
         share = 1.0 if change >= (1 + FADE) * tol else (change / tol - 1) / FADE
-        _data_step(objective, gain, state.fit, shifted, share * RELAX)
-        for k, (term, copy) in enumerate(zip(objective.terms, copies, strict=True)):
-            if not in_turn or k == (iteration - 1) % len(copies):
+        _data_step(objective, gain, state.fit, x_plus_u, share * RELAX)
+        for k, (term, copy) in enumerate(zip(objective.terms, g_plus_u, strict=True)):
+            if not in_turn or k == (iteration - 1) % len(g_plus_u):
                 _penalty_step(term, state.core, copy, eta, share * relax)
         coefficients = objective.basis.analyse(state.fit)
-        _core_step(objective, coefficients, state.core, copies, rho, eta)
+        _core_step(objective, coefficients, state.core, g_plus_u, rho, eta)
         state.fit = objective.basis.synthesise(coefficients)
         change = float(np.mean((state.fit.take(watched) - before) ** 2)) ** 0.5
-    shifted -= state.fit
-    shifted *= rho
-    return Solution(state.fit, iteration, change < tol, copies)
+    x_plus_u -= state.fit
+    x_plus_u *= rho
+    return Solution(state.fit, iteration, change < tol, g_plus_u)
 
 
 def _gain(objective: Objective, rho: float) -> Array:
@@ -101,10 +103,12 @@ def _gain(objective: Objective, rho: float) -> Array:
     return np.divide(objective.weights, gain, out=gain)
 
 
-def _data_step(objective: Objective, gain: Array, fit: Array, shifted: Array, relax: float) -> None:
+def _data_step(
+    objective: Objective, gain: Array, fit: Array, x_plus_u: Array, relax: float
+) -> None:
     """Update X's copy, and leave X + u in both arrays."""
     for patch in patches(fit.shape):
-        x, s = fit[patch], shifted[patch]
+        x, s = fit[patch], x_plus_u[patch]
         copy = x + x
         copy -= s
         miss = objective.data[patch] - copy
@@ -119,10 +123,10 @@ def _data_step(objective: Objective, gain: Array, fit: Array, shifted: Array, re
         x[...] = s
 
 
-def _penalty_step(term: Term, core: Array, shifted: Array, eta: float, relax: float) -> None:
+def _penalty_step(term: Term, core: Array, g_plus_u: Array, eta: float, relax: float) -> None:
     """Update one copy of G, and with it G + u."""
     for block, penalty in term:
-        g, s = core[block], shifted[block]
+        g, s = core[block], g_plus_u[block]
         mirror = g + g
         mirror -= s
         copy = penalty.prox(mirror, eta)
@@ -135,16 +139,16 @@ def _core_step(
     objective: Objective,
     coefficients: Array,
     core: Array,
-    copies: Sequence[Array],
+    g_plus_u: Sequence[Array],
     rho: float,
     eta: float,
 ) -> None:
     """The new G, which is elementwise since Φ is orthonormal. `coefficients` becomes d ∘ G."""
-    stiffness = (objective.volume + eta * len(copies)) / rho
+    stiffness = (objective.volume + eta * len(g_plus_u)) / rho
     for patch in patches(core.shape):
         d, w, g = objective.amplitude[patch], coefficients[patch], core[patch]
         w *= d
-        for copy in copies:
+        for copy in g_plus_u:
             w += eta / rho * copy[patch]
         if objective.centre is not None:
             w += np.float32(objective.volume / rho) * objective.centre[patch]

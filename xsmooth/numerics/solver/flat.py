@@ -25,8 +25,8 @@ TOLERANCE, MAX_ITER = 1e-4, 1000
 class FlatHyperparameters(NamedTuple):
     """The penalties are in the solver's terms, for standardised values."""
 
-    rank: float  # nλ
-    volume: float  # 2nμ
+    rank_penalty: float  # nλ
+    volume_penalty: float  # 2nμ
     sizes: tuple[int | None, ...]  # of the bases
 
 
@@ -35,8 +35,8 @@ def solve(
 ) -> tuple[Solution, list[int]]:
     """From the fit `start`, and with no input changed. Also returns the Tucker rank of W."""
     basis = sized_basis(tile, given.sizes)
-    modes = [mode for mode, length in enumerate(tile.shape) if length > 1 and given.rank]
-    penalties = [Rank(given.rank / len(modes), basis.sizes, mode) for mode in modes]
+    modes = [mode for mode, length in enumerate(tile.shape) if length > 1 and given.rank_penalty]
+    penalties = [Rank(given.rank_penalty / len(modes), basis.sizes, mode) for mode in modes]
     core = basis.analyse(start.astype(float))
     objective = Objective(
         tile.values,
@@ -44,18 +44,18 @@ def solve(
         noise=[],
         basis=basis,
         amplitude=np.broadcast_to(1.0, core.shape),
-        volume=given.volume,
+        volume=given.volume_penalty,
         terms=[[(np.s_[:, :], penalty)] for penalty in penalties],
         bounds=tile.bounds,
     )
     threshold = THRESHOLD * norm(tile)
-    eta = given.rank / max(len(modes), 1) / threshold
-    rho = eta * len(modes) + VOLUME_PACE * given.volume**0.5 or PLAIN_RHO
+    eta = given.rank_penalty / max(len(modes), 1) / threshold
+    rho = eta * len(modes) + VOLUME_PACE * given.volume_penalty**0.5 or PLAIN_RHO
     state = State(basis.synthesise(core.copy()), np.zeros(start.shape), core)
     solution = minimise(objective, state, rho, max_iter, eta, tol, tile.sample)
     rank = list(basis.sizes)
-    for mode, shifted in zip(modes, solution.shifted, strict=True):
-        mirror = unfold((2 * core - shifted).reshape(basis.sizes), mode)
+    for mode, g_plus_u in zip(modes, solution.g_plus_u, strict=True):
+        mirror = unfold((2 * core - g_plus_u).reshape(basis.sizes), mode)
         rank[mode] = sum(singular_values(mirror) > threshold)
     return solution, rank
 

@@ -1,4 +1,4 @@
-"""A field in the gaps of data."""
+"""Merging a field with data: the observations are kept, and the field goes in their gaps."""
 
 from dataclasses import replace
 from functools import partial

@@ -29,19 +29,13 @@ def packed(array, path, attrs=(), **how):
 
 @pytest.mark.parametrize("name", ["out.nc", "out.zarr"])
 def test_fills_beyond_the_inputs_packing_survive_saving(tmp_path, name):
-    rising = xr.DataArray(np.linspace(0, 33, 100), dims="time", name="rising")
-    rising.encoding = {
-        "dtype": "int16",
-        "scale_factor": 0.001,
-        "_FillValue": -32768,
-        "chunks": (7,),
-    }
-    filled = rising.where(rising.time % 9 != 4).copy()
-    filled.encoding = rising.encoding
-    filled = filled.chunk(time=20).smooth_tucker.fill()
-    assert filled.encoding == {}
-    xr.testing.assert_equal(saved(filled, tmp_path / name), filled.compute())
-    assert filled.max() == 33
+    most = 0.001 * np.iinfo("int16").max
+    hill = xr.DataArray(34 * np.exp(-(np.linspace(-3, 3, 200) ** 2)), dims="time", name="hill")
+    gappy = hill.where(hill < most).chunk(time=20)
+    gappy.encoding = {"dtype": "int16", "scale_factor": 0.001, "_FillValue": -32768, "chunks": (7,)}
+    filled = saved(gappy.smooth_tucker.fill(bounds=(0, None)), tmp_path / name)
+    assert gappy.max() < most < filled.max()
+    np.testing.assert_allclose(filled, hill, atol=0.05)
 
 
 def test_packing_left_in_the_attributes_gives_the_decoded_result(gappy, tmp_path):

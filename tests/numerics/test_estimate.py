@@ -10,10 +10,6 @@ from scipy import ndimage
 from tests import made
 
 
-def white(like, seed=0):
-    return like.copy(data=np.random.default_rng(seed).standard_normal(like.shape))
-
-
 def between(like, first, last):
     days = made.days_of(like.time)
     return (days >= first) & (days < last)
@@ -63,7 +59,7 @@ def test_96_percent_missing(size, most):
 
 
 def test_noise_on_data_with_no_gaps_is_measured_and_removed(truth):
-    noisy = truth + 0.3 * white(truth)
+    noisy = truth + 0.3 * made.white(truth)
     field = noisy.smooth_tucker.fit()
     filters = (ndimage.gaussian_filter(noisy, width, mode="nearest") for width in (1, 1.5, 2))
     assert made.rmse(field.to_dataarray(), truth) < min(made.rmse(f, truth) for f in filters)
@@ -71,13 +67,13 @@ def test_noise_on_data_with_no_gaps_is_measured_and_removed(truth):
 
 
 def test_pure_noise_is_not_taken_for_signal():
-    field = made.cloudy(white(made.turbulent())).smooth_tucker.fit()
+    field = made.cloudy(made.white(made.turbulent())).smooth_tucker.fit()
     assert field.to_dataarray().std() < 0.15
     assert field.standard_error.to_dataarray().mean() == pytest.approx(1, rel=0.1)
 
 
 def test_a_known_noise_is_used(truth):
-    noisy = truth + 0.3 * white(truth)
+    noisy = truth + 0.3 * made.white(truth)
     close, far = (noisy.smooth_tucker.fit(noise=noise) for noise in (1e-3, 0.3))
     assert far.diagnostics.noise.item() == pytest.approx(0.3, rel=1e-3)
     assert made.rmse(close.to_dataarray(), noisy) < 0.1 * made.rmse(far.to_dataarray(), noisy)
@@ -91,16 +87,6 @@ def test_a_large_hole_that_is_never_observed_has_no_edge():
     filled = truth.where(~hole).smooth_tucker.fill(mask=True)
     assert made.rmse(filled, truth, hole) < 0.2 * truth.std()
     assert abs(filled.diff("lon")).max() < 1.2 * abs(truth.diff("lon")).max()
-
-
-def test_a_scene_of_a_few_hazy_pixels_does_not_set_the_whole_scene():
-    truth = made.turbulent(scale=(4, 4, 4))
-    gappy = made.cloudy(truth)
-    gappy[15] = np.nan
-    empty = made.rmse(gappy.smooth_tucker.fill()[15], truth[15])
-    gappy[15, 20:23, 20:24] = truth[15, 20:23, 20:24] - 2
-    gaps = gappy[15].isnull()
-    assert made.rmse(gappy.smooth_tucker.fill()[15], truth[15], gaps) < 1.2 * empty
 
 
 def test_bounds_keep_the_total_of_rain():
@@ -142,3 +128,12 @@ def test_no_fill_runs_far_beyond_the_observations(shape, share, smoothness, seed
     gappy = xr.DataArray(values, dims=("time", "y", "x")[: len(shape)])
     filled, reach = gappy.smooth_tucker.fill(mask=True), gappy.max() - gappy.min()
     assert ((filled >= gappy.min() - reach) & (filled <= gappy.max() + reach)).all()
+
+
+def test_the_ranks_in_the_diagnostics_are_those_of_the_field():
+    t, y, x = np.ogrid[:30, :24, :200]
+    values = np.sin(t / 3) * np.cos(y / 4) * np.sin(x / 9) + np.cos(t / 2) * np.cos(y / 4 + x / 20)
+    truth = xr.DataArray(values - values.mean(), dims=("time", "y", "x"))
+    field = made.cloudy(truth + 0.05 * made.white(truth)).smooth_tucker.fit()
+    assert field.diagnostics["rank"].values.tolist() == [[2, 2, 3]]
+    assert field.diagnostics.n_basis.values.tolist() == [[30, 24, 200]]

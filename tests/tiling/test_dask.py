@@ -1,17 +1,20 @@
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import dask
 import dask.array
 import numpy as np
 import pytest
 import xarray as xr
+from dask.callbacks import Callback
 from distributed import Client, wait
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from tests import made
+from xsmooth import open_field
 from xsmooth.compute.threads import one_blas_thread
 
 TILE = {"time": 15, "lat": 20, "lon": 22}
@@ -63,18 +66,6 @@ def test_a_gap_wider_than_a_tile_is_filled_from_the_coarse_fit():
         for t in (16, None)
     )
     assert tiled < 1.2 * whole < 0.2 * truth.std()
-
-
-def test_an_outage_longer_than_a_tile_keeps_each_pixels_own_level():
-    points = made.grid(150)
-    relief = xr.DataArray(np.random.default_rng(0).standard_normal((24, 28)), dims=("lat", "lon"))
-    truth = made.sampled(
-        lambda time, lat, lon: made.days_of(time) / 50 + 0 * lat * lon + relief, points
-    )
-    outage = abs(made.days_of(truth.time) - 75) < 35
-    assert (
-        made.rmse(truth.where(~outage).smooth_tucker.fill(tile={"time": 20}), truth, outage) < 0.2
-    )
 
 
 @settings(max_examples=4)
@@ -222,6 +213,35 @@ def test_progress_shows_when_asked_or_in_a_terminal_and_is_silent_otherwise(
     assert "100%" in capsys.readouterr().err
     gappy.smooth_tucker.fill(progress=False)
     assert capsys.readouterr() == ("", "")
+
+
+def test_bars_in_several_threads_leave_no_callback_and_spare_the_callers_own(gappy, capsys):
+    def fill(_):
+        return gappy[:6, :8, :8].smooth_tucker.fill(mask=True, progress=True)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(fill, range(40)))
+    assert not Callback.active
+    active = []
+    with Callback(pretask=lambda *_: active.append(len(Callback.active))):
+        fill(0)
+    assert set(active) == {1}
+    assert "100%" in capsys.readouterr().err
+
+
+def test_progress_can_be_asked_for_on_a_cluster(gappy, cluster, tmp_path):
+    field = gappy.chunk(time=5).smooth_tucker.fit(progress=True).persist()
+    field.to_netcdf(tmp_path / "field.nc")
+    made.assert_same(
+        open_field(tmp_path / "field.nc").to_dataarray(), field.compute().to_dataarray()
+    )
+
+
+def test_the_coarse_fit_holds_the_bounds(patchy):
+    lazy = patchy.chunk().smooth_tucker.fill(tile=TILE, bounds=(-1, 1))
+    tasks = dict(lazy.data.__dask_graph__()).items()
+    (coarse,) = (task() for key, task in tasks if key[0].startswith("coarse"))
+    assert abs(coarse.arrays["values"]).max() < 1.3 < abs(patchy).max() / 2
 
 
 def test_an_empty_chunk_changes_nothing(gappy):

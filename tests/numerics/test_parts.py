@@ -1,0 +1,177 @@
+"""Each part of the model on an input that needs it.
+
+`python benchmarks/ablation.py tests` checks that a test here fails when any one is switched off.
+"""
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from tests import made
+from xsmooth import SmoothTuckerWarning
+
+SMALL = 30, 24, 26
+
+
+def error(truth, hidden=None, noise=0, **options):
+    hidden = made.clouds(truth) if hidden is None else hidden
+    return made.rmse((truth + noise).where(~hidden).smooth_tucker.fill(**options), truth, hidden)
+
+
+def day(like):
+    return made.days_of(like.time)
+
+
+def regimes(scale, seed=0):
+    """Four weather patterns that come back in random order."""
+    patterns = made.turbulent((4, *SMALL[1:]), (0, scale, scale), 0, seed)
+    days = made.grid(SMALL[0]).time
+    return patterns[np.random.default_rng(seed).integers(4, size=len(days))].assign_coords(
+        time=days
+    )
+
+
+def basin(days, cells):
+    """A smooth field, and a hole in its middle that is never observed."""
+    points = made.grid(days, np.linspace(-40, 40, cells), np.linspace(0, 80, cells))
+    truth = made.sampled(made.planet, points)
+    return truth, (abs(truth.lat) < 22) & (abs(truth.lon - 40) < 22)
+
+
+def test_the_spectrum_finds_the_axes_along_which_a_field_is_smooth():
+    assert error(made.turbulent(SMALL, (6, 0.5, 6), noise=0.01)) < 0.016
+
+
+def test_every_second_scene_may_be_nearly_empty():
+    truth = made.turbulent(SMALL, (2, 2, 2))
+    overcast = (day(truth) % 2 == 0) & made.clouds(truth, 0.9, 4, seed=2)
+    assert error(truth, made.clouds(truth, 0.05) | overcast) < 0.093
+
+
+def test_a_pattern_that_comes_back_is_taken_from_its_other_days():
+    assert error(regimes(1.5) + 0.1 * made.turbulent(SMALL)) < 0.089
+
+
+def test_large_and_small_patterns_come_back_on_days_of_their_own():
+    assert error(0.3 * regimes(1) + regimes(5, seed=1) + 0.03 * made.turbulent(SMALL)) < 0.062
+
+
+def test_a_wide_hole_that_is_never_observed_is_bridged():
+    assert error(*basin(6, 60), mask=True) < 0.039
+
+
+@pytest.mark.parametrize(("days", "cells", "most"), [(60, (40, 44), 0.13), (40, (30, 30), 0.3)])
+def test_empty_scenes_follow_a_level_that_the_whole_map_shares(days, cells, most):
+    level = made.turbulent((days, 1, 1), (2, 0, 0), noise=0).values
+    truth = level + 0.2 * made.turbulent((days, *cells), (1, 0.5, 0.5))
+    assert error(truth, (day(truth) % 7 == 3) | (abs(day(truth) - days / 2) < 3)) < most
+
+
+@pytest.mark.parametrize(("turns", "most"), [(1, 0.32), (2, 0.4)])
+def test_cycles_of_a_year_and_of_half_a_year_carry_across_an_outage(turns, most):
+    weather = 0.4 * made.turbulent((730, 6, 6), (6, 2, 2))
+    truth = weather + 3 * np.sin(2 * np.pi * turns * day(weather) / 365.25)
+    assert error(truth, abs(day(truth) - 460) < 50) < most
+
+
+def test_a_short_clean_series_is_not_taken_for_noise():
+    line = xr.DataArray(np.arange(20.0), dims="x")
+    assert made.rmse(line.smooth_tucker.fit().to_dataarray(), line) < 1e-3
+
+
+def test_white_noise_is_removed(truth):
+    noisy = truth + 0.3 * made.white(truth)
+    assert made.rmse(noisy.smooth_tucker.fit().to_dataarray(), truth) < 0.06
+
+
+def test_noisy_pixels_count_less():
+    truth = made.turbulent(SMALL, noise=0)
+    spread = np.where(np.random.default_rng(3).random(SMALL[1:]) < 0.1, 1, 0.03)
+    assert error(truth, noise=made.white(truth) * spread) < 0.1
+
+
+def test_noisy_scenes_count_less():
+    truth = made.turbulent(SMALL, noise=0)
+    assert error(truth, noise=made.white(truth) * xr.where(day(truth) % 7 == 3, 1, 0.03)) < 0.12
+
+
+def test_a_scene_of_a_few_hazy_pixels_does_not_set_the_whole_scene():
+    truth = made.turbulent(scale=(4, 4, 4))
+    gappy = made.cloudy(truth)
+    gappy[15] = np.nan
+    empty = made.rmse(gappy.smooth_tucker.fill()[15], truth[15])
+    gappy[15, 20:23, 20:24] = truth[15, 20:23, 20:24] - 2
+    gaps = gappy[15].isnull()
+    assert made.rmse(gappy.smooth_tucker.fill()[15], truth[15], gaps) < 1.2 * empty
+
+
+def test_a_bloom_leaves_the_water_around_it_alone():
+    calm = 0.1 * np.exp(0.3 * made.turbulent((12, 40, 44)))
+    bloom = np.exp(-((calm.lat - 5) ** 2 + (calm.lon - 5) ** 2) / 0.3) * (day(calm) % 4 == 1)
+    truth, hidden = calm + 30 * bloom, made.clouds(calm)
+    with pytest.warns(SmoothTuckerWarning, match="skewed"):
+        filled = truth.where(~hidden).smooth_tucker.fill()
+    assert abs(np.log(filled / truth)).where(hidden).median() < 0.15
+
+
+def test_the_result_does_not_jump_where_the_solver_takes_one_step_more():
+    gappy = made.cloudy(made.turbulent((10, 16, 18)))
+
+    def fit(tol):
+        field = gappy.smooth_tucker.fit(tol=tol)
+        return field.diagnostics.iterations.item(), field.to_dataarray()
+
+    low, high, steps = 1e-3, 1e-2, fit(1e-2)[0]
+    for _ in range(14):
+        middle = (low + high) / 2
+        low, high = (middle, high) if fit(middle)[0] > steps else (low, middle)
+    (more, longer), (fewer, shorter) = fit(low), fit(high)
+    assert more > fewer
+    assert made.rmse(longer, shorter) < 0.1 * high
+
+
+def joint_gain(first, second, **options):
+    truth = xr.Dataset({"first": first, "second": second})
+    gappy = xr.Dataset(
+        {name: made.cloudy(truth[name], size=4, seed=seed + 1) for seed, name in enumerate(truth)}
+    )
+    together, apart = (gappy.smooth_tucker.fill(joint=joint, **options) for joint in (True, False))
+    return max(made.rmse(together[n], truth[n]) / made.rmse(apart[n], truth[n]) for n in truth)
+
+
+@pytest.mark.parametrize("tile", [None, {"lon": 22}])
+def test_related_variables_inform_each_other_whatever_their_units(tile):
+    first = made.turbulent()
+    assert joint_gain(first, 1e5 - 300 * (first + 0.3 * made.turbulent(seed=9)), tile=tile) < 0.85
+
+
+def test_unrelated_variables_do_each_other_no_harm():
+    assert joint_gain(made.turbulent(), made.turbulent(scale=(3, 1.5, 6), noise=0.3, seed=9)) < 1.03
+
+
+def test_restless_pixels_are_not_taken_for_outliers():
+    truth = made.turbulent((60, 24, 26))
+    restless = np.random.default_rng(3).random(truth.shape[1:]) < 0.05
+    result = (truth + 2 * restless * made.white(truth)).smooth_tucker.reconstruct(robust=True)
+    flagged = result.flag == result.flag.flag_meanings.split().index("outlier")
+    assert flagged.values[:, restless].mean() < 0.02
+
+
+@pytest.mark.parametrize(("days", "dropped"), [(30, []), (1100, []), (1100, [5, 600, 601])])
+def test_a_tile_under_cloud_takes_its_level_from_the_rest_of_the_map(days, dropped):
+    weather = 0.1 * made.turbulent((days, 2, 60), (2, 1, 3))
+    truth = weather + np.random.default_rng(1).standard_normal((days, 1, 1))
+    truth = truth[~np.isin(np.arange(days), dropped)]
+    assert error(truth, (day(truth) % 10 == 4) & (truth.lon < 10), tile={"lon": 20}) < 0.1
+
+
+def test_a_hole_wider_than_a_tile_is_bridged():
+    assert error(*basin(4, 80), mask=True, tile=20) < 0.12
+
+
+def test_an_outage_longer_than_a_tile_keeps_each_pixels_own_level():
+    relief = xr.DataArray(np.random.default_rng(0).standard_normal((24, 28)), dims=("lat", "lon"))
+    truth = made.sampled(
+        lambda time, lat, lon: made.days_of(time) / 50 + 0 * lat * lon + relief, made.grid(150)
+    )
+    assert error(truth, abs(day(truth) - 75) < 35, tile={"time": 20}) < 0.2

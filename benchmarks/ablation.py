@@ -23,7 +23,7 @@ from xsmooth.numerics.screening import outliers
 from xsmooth.numerics.solver import admm, pace
 from xsmooth.tiling import coarse
 
-covariances, factors, find_domain = blocks._covariances, noise.factors, problem.find_domain
+covariance, factors, find_domain = blocks._covariance, noise.factors, problem.find_domain
 
 # Each switch is a module and the names to replace in it.
 PARTS = {
@@ -33,10 +33,9 @@ PARTS = {
     "first spectrum of scenes": (spectrum, {"MEDIAN_SQUARE": np.inf}),
     "cycles": (cycles, {"HARMONICS": ()}),
     "second harmonics": (cycles, {"HARMONICS": (1,)}),
-    "covariance": (blocks, {"_covariances": lambda g, _, b: [np.eye(len(g), dtype="f4")] * len(b)}),
+    "covariance": (blocks, {"_covariance": lambda block, _: np.eye(len(block), dtype="f4")}),
     "bands of scale": (blocks, {"BAND_EDGES": (0, 1)}),
-    "pooling": (blocks, {"POOLING": 0}),
-    "twin's variances": (blocks, {"_covariances": lambda g, t, b: covariances(g, 0 * t + 1, b)}),
+    "twin's variances": (blocks, {"_covariance": lambda g, twin: covariance(g, 0 * twin + 1)}),
     "rank penalty": (blocks, {"RANK_SHARE": 0, "VOLUME": 1.0}),
     "first noise": (noise, {"_curvature": lambda tile, *_: 0.003 + 0 * tile.scale}),
     "noise floor": (spectrum, {"take_floor": lambda _: 0.0}),

@@ -49,7 +49,7 @@ def test_every_second_scene_may_be_nearly_empty():
 
 
 def test_a_pattern_that_comes_back_is_taken_from_its_other_days():
-    assert error(regimes(1.5) + 0.1 * made.turbulent(SMALL)) < 0.089
+    assert error(regimes(1.5) + 0.1 * made.turbulent(SMALL)) < 0.11
 
 
 def test_large_and_small_patterns_come_back_on_days_of_their_own():

@@ -13,7 +13,6 @@ from xsmooth.numerics.solver.penalties import Rank, Volume, eigenpairs, singular
 BAND_EDGES = (0, 1 / 16, 1 / 4, 1)  # large, middle and small scales each vary in time their own way
 MOST_ROWS = 128  # penalised together. More gain 1 or 2%, but cost more for each cell
 RANK_SHARE, VOLUME = 0.5, 0.4  # of the gradient of a unit Gaussian prior on G
-POOLING = 3.0  # the weight of the other bands' covariance in a band's own
 SHRINKAGE = 4.0  # of a covariance towards the identity, in columns for each row
 
 
@@ -28,7 +27,7 @@ def penalties(core: Array, twin_core: Array, settings: Settings) -> tuple[Term, 
     weight = usual if settings.volume_penalty is None else settings.volume_penalty
     if not 1 < len(core[groups[0]]) <= width:  # a covariance needs more columns than rows
         return tuple(ranks), (), weight
-    covariances = (c for rows in groups for c in _covariances(core[rows], twin_core[rows], bands))
+    covariances = (_covariance(core[block], twin_core[block]) for block in blocks)
     volumes = (Volume(weight, *eigenpairs(covariance)) for covariance in covariances)
     return tuple(ranks), tuple(zip(blocks, volumes, strict=True)), weight
 
@@ -41,16 +40,10 @@ def _rank(block: Array, weight: float | None) -> Rank:
     return Rank(weight, block.shape)
 
 
-def _covariances(core: Array, twin_core: Array, bands: list[slice]) -> list[Array]:
-    """For each band, between the rows: the data's covariance, over the twin's variances."""
-    grams = [core[:, band] @ core[:, band].T for band in bands]
-    energies = [np.einsum("ij,ij->i", twin_core[:, band], twin_core[:, band]) for band in bands]
-    whole, twin_whole, covariances = sum(grams), sum(energies), []
-    for band, gram, energy in zip(bands, grams, energies, strict=True):
-        share = POOLING * energy.sum() / (np.sum(twin_whole) + 1e-30)
-        ours, theirs = gram + share * whole, energy + share * twin_whole
-        ridge = SHRINKAGE * len(core) / (band.stop - band.start)
-        ours = ours / (ours.diagonal().mean() + 1e-30) + ridge * np.eye(len(core), dtype=np.float32)
-        spread = np.sqrt(theirs / (theirs.mean() + 1e-30) + ridge)
-        covariances.append(ours / np.outer(spread, spread))
-    return covariances
+def _covariance(block: Array, twin: Array) -> Array:
+    """Between the rows: the data's covariance, over the twin's variances."""
+    ours, theirs = block @ block.T, np.einsum("ij,ij->i", twin, twin)
+    ridge = SHRINKAGE * len(block) / block.shape[1]
+    ours = ours / (ours.diagonal().mean() + 1e-30) + ridge * np.eye(len(block), dtype=np.float32)
+    spread = np.sqrt(theirs / (theirs.mean() + 1e-30) + ridge)
+    return ours / np.outer(spread, spread)

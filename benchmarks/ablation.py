@@ -21,16 +21,25 @@ from xsmooth.numerics.bases import cycles
 from xsmooth.numerics.learning import blocks, haze, noise, relations, spectrum, start, twin
 from xsmooth.numerics.screening import outliers
 from xsmooth.numerics.solver import admm, pace
+from xsmooth.numerics.unfolding import UnfoldedTile
 from xsmooth.tiling import coarse
 
 covariance, factors, find_domain = blocks._covariance, noise.factors, problem.find_domain
+effects = UnfoldedTile.effects
 
-# Each switch is a module and the names to replace in it.
+
+def effects_but_not_in_guesses(tile, values):
+    scene, pixel = effects(tile, values)
+    return scene * (values is tile.values), pixel
+
+
+# Each switch is a module or a class, and the names to replace in it.
 PARTS = {
     "learned spectrum": (spectrum.Bands, {"change": lambda *_, **__: 1}),
     "initial passes": (twin, {"INITIAL_PASSES": 0}),
     "band prior": (spectrum, {"BAND_PRIOR": 0}),
     "first spectrum of scenes": (spectrum, {"MEDIAN_SQUARE": np.inf}),
+    "scene effects in the start": (UnfoldedTile, {"effects": effects_but_not_in_guesses}),
     "cycles": (cycles, {"HARMONICS": ()}),
     "second harmonics": (cycles, {"HARMONICS": (1,)}),
     "covariance": (blocks, {"_covariance": lambda block, _: np.eye(len(block), dtype="f4")}),

@@ -67,6 +67,11 @@ def test_empty_scenes_follow_a_level_that_the_whole_map_shares(days, cells, most
     assert error(truth, (day(truth) % 7 == 3) | (abs(day(truth) - days / 2) < 3)) < most
 
 
+def test_a_scenes_own_level_carries_under_its_clouds():
+    truth = 0.2 * made.turbulent(SMALL) + np.random.default_rng(1).standard_normal((30, 1, 1))
+    assert error(truth, made.clouds(truth, 0.6, 4)) < 0.046
+
+
 @pytest.mark.parametrize(("turns", "most"), [(1, 0.32), (2, 0.4)])
 def test_cycles_of_a_year_and_of_half_a_year_carry_across_an_outage(turns, most):
     weather = 0.4 * made.turbulent((730, 6, 6), (6, 2, 2))

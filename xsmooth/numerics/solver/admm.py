@@ -69,7 +69,7 @@ def minimise(
 ) -> Solution:
     """Iterate until a step changes the `watched` cells of X by an RMS of less than `tol`.
 
-    ρ and η tie the g_plus_u of X and of G to them: they set the pace, and not the answer.
+    ρ and η tie the copies of X and of G to them: they set the pace, and not the answer.
     `in_turn` updates one copy of G in each iteration, which saves a tenth of the time.
     """
     gain = _gain(objective, rho)

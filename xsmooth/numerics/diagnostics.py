@@ -8,7 +8,7 @@ import numpy as np
 from xsmooth.numerics.arrays import Array, others, ratio, unfold
 from xsmooth.numerics.bases.tensor import reorder_in_place
 from xsmooth.numerics.solver.admm import Solution
-from xsmooth.numerics.solver.flat import FlatHyperparameters, sized_basis
+from xsmooth.numerics.solver.flat import FlatHyperparameters, sized_basis, tucker_rank
 from xsmooth.numerics.solver.learned import Hyperparameters
 from xsmooth.numerics.solver.penalties import singular_values
 from xsmooth.numerics.tile import ModeOrder
@@ -50,12 +50,12 @@ def of_flat(
     order: ModeOrder,
     given: FlatHyperparameters,
     solution: Solution,
-    rank: list[int],
 ) -> Array:
     """The noise and the spectrum stay those of the learned fit's `record`."""
     record["rank_penalty"] = given.rank_penalty * (tile.scale.max() or 1) / tile.count
     record["volume_penalty"] = given.volume_penalty / (2 * tile.count)
-    return _with_solution(record, order, solution, rank, sized_basis(tile, given.sizes).sizes)
+    basis = sized_basis(tile, given.sizes)
+    return _with_solution(record, order, solution, tucker_rank(tile, basis, solution), basis.sizes)
 
 
 def significant_rank(energy: Array, cells: int, noise: float) -> int:
@@ -74,9 +74,8 @@ def _with_solution(record: Array, order: ModeOrder, solution: Solution, *counts:
 def _by_octave(given: Hyperparameters) -> list[Array]:
     """Along each mode, the share of the spectrum's variance in each octave of wavelength."""
     basis, shares = given.basis, []
-    spectrum = reorder_in_place(np.square(given.amplitude), basis.inverse_order).reshape(
-        basis.sizes
-    )
+    squares = reorder_in_place(np.square(given.amplitude), basis.inverse_order)
+    spectrum = squares.reshape(basis.sizes)
     for mode, own in enumerate(basis.bases):
         variance = spectrum.sum(others([mode], spectrum.ndim)).astype(float)
         angle = np.arcsin((np.pi / 2 * own.frequency).clip(2.0**-OCTAVES, 1))

@@ -79,7 +79,7 @@ def _flat(tile: Tile, order: ModeOrder, settings: Settings) -> Estimate:
     error = ratio(order.unfold(guide["error"]), unfolded.scale)
     chosen, start = search.choose(unfolded, settings, start, error)
     stop = settings.max_iter or flat.MAX_ITER, settings.tol or flat.TOLERANCE
-    solution, rank = flat.solve(unfolded, chosen, start, *stop)
+    solution = flat.solve(unfolded, chosen, start, *stop)
     fit = order.fold(unfolded.in_data_units(solution.fit))
     arrays = {"values": fit, "error": np.hypot(guide["error"], fit - guide["values"])}
-    return Estimate(arrays, diagnostics.of_flat(record, unfolded, order, chosen, solution, rank))
+    return Estimate(arrays, diagnostics.of_flat(record, unfolded, order, chosen, solution))

@@ -10,7 +10,7 @@ from xsmooth.numerics.bases.axis import EDGE_SLACK, Axis
 from xsmooth.numerics.bases.stencil import Least, Monotone, Stencil
 
 REACH = 3  # nodes on either side: as accurate as a cubic spline, where 2 is up to 4% worse
-FADE = 0.05  # from one node to the next
+DECAY = 0.05  # of a weight, from one node to the next
 FWHM = 2.355  # a Gaussian's full width at half maximum, in standard deviations
 
 
@@ -157,7 +157,7 @@ def bridge(values: Array, seen: Array, nodes: Array, reach: int) -> Array:
 def fading(axis: Axis, reach: int) -> Stencil:
     """Weights that fall so fast, up to `reach` nodes away, that the nearest all but decides."""
     index = _around(axis, reach)
-    return _stencil(axis, index, FADE ** abs(index - axis.node_of))
+    return _stencil(axis, index, DECAY ** abs(index - axis.node_of))
 
 
 def _around(axis: Axis, reach: int) -> Array:

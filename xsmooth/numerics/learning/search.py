@@ -41,7 +41,7 @@ def choose(
         nonlocal fit
         best, least = chosen, np.inf
         for candidate in dict.fromkeys(candidates):
-            fit = flat.solve(training, candidate, fit, MAX_ITER, TOLERANCE)[0].fit
+            fit = flat.solve(training, candidate, fit, MAX_ITER, TOLERANCE).fit
             misses = (fit - tile.values)[held], (fit - learned)[gaps]
             score = sum(miss @ miss / max(miss.size, 1) for miss in misses)
             if score > PAST_THE_BEST * least:

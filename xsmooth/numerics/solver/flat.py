@@ -32,8 +32,8 @@ class FlatHyperparameters(NamedTuple):
 
 def solve(
     tile: UnfoldedTile, given: FlatHyperparameters, start: Array, max_iter: int, tol: float
-) -> tuple[Solution, list[int]]:
-    """From the fit `start`, and with no input changed. Also returns the Tucker rank of W."""
+) -> Solution:
+    """From the fit `start`, and with no input changed."""
     basis = sized_basis(tile, given.sizes)
     modes = [mode for mode, length in enumerate(tile.shape) if length > 1 and given.rank_penalty]
     penalties = [Rank(given.rank_penalty / len(modes), basis.sizes, mode) for mode in modes]
@@ -48,16 +48,20 @@ def solve(
         terms=[[(np.s_[:, :], penalty)] for penalty in penalties],
         bounds=tile.bounds,
     )
-    threshold = THRESHOLD * norm(tile)
-    eta = given.rank_penalty / max(len(modes), 1) / threshold
+    eta = given.rank_penalty / max(len(modes), 1) / (THRESHOLD * norm(tile))
     rho = eta * len(modes) + VOLUME_PACE * given.volume_penalty**0.5 or PLAIN_RHO
     state = State(basis.synthesise(core.copy()), np.zeros(start.shape), core)
-    solution = minimise(objective, state, rho, max_iter, eta, tol, tile.sample)
-    rank = list(basis.sizes)
-    for mode, g_plus_u in zip(modes, solution.g_plus_u, strict=True):
+    return minimise(objective, state, rho, max_iter, eta, tol, tile.sample)
+
+
+def tucker_rank(tile: UnfoldedTile, basis: TensorBasis, solution: Solution) -> list[int]:
+    """Of W: along each mode, how many singular values the penalty's next step would keep."""
+    core, rank = basis.analyse(solution.fit.copy()), list(basis.sizes)
+    modes = (mode for mode, length in enumerate(tile.shape) if length > 1)
+    for mode, g_plus_u in zip(modes, solution.g_plus_u, strict=False):  # none, with no penalty
         mirror = unfold((2 * core - g_plus_u).reshape(basis.sizes), mode)
-        rank[mode] = sum(singular_values(mirror) > threshold)
-    return solution, rank
+        rank[mode] = sum(singular_values(mirror) > THRESHOLD * norm(tile))
+    return rank
 
 
 def sized_basis(tile: UnfoldedTile, sizes: Sequence[int | None]) -> TensorBasis:

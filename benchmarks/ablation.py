@@ -17,14 +17,27 @@ import xarray as xr
 from scipy import ndimage
 
 from xsmooth.fitting import problem
+from xsmooth.numerics import censoring, evening, unfolding
 from xsmooth.numerics.bases import cycles
-from xsmooth.numerics.learning import blocks, haze, noise, relations, spectrum, start, twin
+from xsmooth.numerics.learning import (
+    covariance,
+    direction,
+    draw,
+    haze,
+    levels,
+    noise,
+    rank,
+    relations,
+    spectrum,
+    start,
+    twin,
+)
 from xsmooth.numerics.screening import outliers
-from xsmooth.numerics.solver import admm, pace
+from xsmooth.numerics.solver import pace
 from xsmooth.numerics.unfolding import UnfoldedTile
 from xsmooth.tiling import coarse
 
-covariance, factors, find_domain = blocks._covariance, noise.factors, problem.find_domain
+estimated, factors, find_domain = covariance._covariance, noise.factors, problem.find_domain
 effects = UnfoldedTile.effects
 
 
@@ -42,10 +55,21 @@ PARTS = {
     "scene effects in the start": (UnfoldedTile, {"effects": effects_but_not_in_guesses}),
     "cycles": (cycles, {"HARMONICS": ()}),
     "second harmonics": (cycles, {"HARMONICS": (1,)}),
-    "covariance": (blocks, {"_covariance": lambda block, _: np.eye(len(block), dtype="f4")}),
-    "bands of scale": (blocks, {"BAND_EDGES": (0, 1)}),
-    "twin's variances": (blocks, {"_covariance": lambda g, twin: covariance(g, 0 * twin + 1)}),
-    "rank penalty": (blocks, {"RANK_SHARE": 0, "VOLUME": 1.0}),
+    "longer rounds": (twin, {"SPARSE": 0}),
+    "covariances": (covariance, {"volumes": lambda *_: ()}),
+    "between places": (covariance, {"FEWEST_ROWS": np.inf}),
+    "twin's variances": (covariance, {"_covariance": lambda g, t, s: estimated(g, 0 * t + 1, s)}),
+    "rank penalty": (rank, {"LARGEST_SHARE": 0}),
+    "drift": (direction, {"LAGS": ()}),
+    "slant": (direction, {"LEAST_SLANT": np.inf}),
+    "luck": (direction, {"LUCK": 0}),
+    "levels": (levels, {"first_variance": lambda *_: None}),
+    "amplitudes": (evening, {"CALMEST": 1}),
+    "slope": (evening, {"without_slope": lambda tile, _: tile}),
+    "relief": (evening, {"without_relief": lambda tile: tile}),
+    "censoring": (unfolding, {"PILE": 1}),
+    "clipped mean": (censoring, {"REACH": 0}),
+    "rho by depth": (UnfoldedTile, {"depth": 1}),
     "first noise": (noise, {"_curvature": lambda tile, *_: 0.003 + 0 * tile.scale}),
     "noise floor": (spectrum, {"take_floor": lambda _: 0.0}),
     "noise by pixel": (noise, {"factors": lambda t, v, *m: [v, *factors(t, v, *m)[1:]]}),
@@ -55,8 +79,8 @@ PARTS = {
     "empty scenes": (start, {"MOST_UNKNOWNS": 0}),
     "sweep of rho": (twin, {"ERROR_SHARES": (0.3, 0.3)}),
     "floor of rho": (pace, {"LARGEST_LEVEL": np.inf}),
-    "cap on the error": (twin, {"LARGEST_ERROR": np.inf}),
-    "fading last step": (admm, {"FADE": 0}),
+    "cap on the error": (draw, {"LARGEST_ERROR": np.inf}),
+    "fading last step": (pace, {"FADE": 1e-9}),
     "unseen share": (problem, {"find_domain": lambda *a: find_domain(*a)._replace(unseen_share=0)}),
     "unrelated apart": (relations, {"channel_groups": lambda _: []}),
     "related together": (relations, {"components": lambda *_: None}),

@@ -10,11 +10,12 @@ from scipy import fft
 
 from xsmooth.numerics.bases.axis import Axis
 from xsmooth.numerics.bases.basis import basis_of
+from xsmooth.numerics.bases.patches import Patches
 from xsmooth.numerics.bases.tensor import TensorBasis
 from xsmooth.numerics.solver.admm import Objective, State, minimise
-from xsmooth.numerics.solver.penalties import Rank, Volume
+from xsmooth.numerics.solver.penalties import Covariance, Rank, Scale, Volume
 
-SHAPE = 6, 5, 4
+SHAPE, NOISE = (6, 5, 4), 0.02
 
 
 def cosines(sizes):
@@ -68,41 +69,98 @@ def test_the_flat_model_minimises_the_papers_objective(observed, sizes, rank, vo
     assert_optimal(cost, w, phi.T @ field.to_dataarray().values.ravel())
 
 
+def fixed_spectrum(values, weights, **parts):
+    """An objective, and for cvxpy its G and X."""
+    amplitude, g = 3 / (1 + np.indices(SHAPE).sum(axis=0)) ** 1.5, cp.Variable(values.size)
+    basis = TensorBasis([basis_of(Axis.of(np.arange(n)), np.float64) for n in SHAPE], SHAPE)
+    values, weights, unfolded_amplitude = (x.reshape(6, 20) for x in (values, weights, amplitude))
+    objective = Objective(values, weights, [np.array(NOISE)], basis, unfolded_amplitude, **parts)
+    return objective, g, cosines(SHAPE) * amplitude.ravel() @ g
+
+
+def solved(objective):
+    state = State.at(*np.zeros((2, 6, 20)))
+    stop = {"max_iter": 20_000, "tol": 1e-7, "watch": lambda fit, level: fit + level}
+    assert minimise(objective, state, rho=10, **stop).converged
+    return state
+
+
+def covariance(rng, *shape):
+    vectors = np.linalg.qr(rng.standard_normal((*shape, shape[-1])))[0]
+    return Covariance(rng.uniform(0.5, 10, shape), vectors)
+
+
+def dense(variances, vectors):
+    return vectors * variances @ vectors.T
+
+
 @pytest.mark.parametrize("limit", [100.0, 0.6])
 def test_a_fixed_spectrum_with_weights_bounds_and_both_penalties(observed, limit):
     values, seen = observed
-    rng, rows = np.random.default_rng(1), (SHAPE[0], -1)
-    weights, noise = seen * rng.uniform(0.5, 2, SHAPE), 0.02
-    amplitude = 3 / (1 + np.indices(SHAPE).sum(axis=0)) ** 1.5
-    vectors, precision = np.linalg.qr(rng.standard_normal((6, 6)))[0], rng.uniform(0.1, 2, 6)
-    bands = slice(0, 8), slice(8, 20)
-    objective = Objective(
-        values.reshape(rows),
-        weights.reshape(rows),
-        [np.array(noise)],
-        TensorBasis([basis_of(Axis.of(np.arange(n)), np.float64) for n in SHAPE], SHAPE),
-        amplitude.reshape(rows),
+    rng, runs = np.random.default_rng(1), (slice(0, 2), slice(2, 6))
+    weights, rows = seen * rng.uniform(0.5, 2, SHAPE), covariance(rng, 6)
+    objective, g, fit = fixed_spectrum(
+        values,
+        weights,
         volume=0.1,
         terms=[
-            [((slice(None), band), Rank(1.5, (6, band.stop - band.start))) for band in bands],
-            [(np.s_[:, :], Volume(1.0, 1 / precision, vectors))],
+            [(run, Rank(1.5, (run.stop - run.start, 20))) for run in runs],
+            [(np.s_[:], Volume(1.0, SHAPE[1:], rows))],
         ],
         bounds=(np.full(20, -limit), np.full(20, limit)),
     )
-    state = State(*np.zeros((3, 6, 20)))
-    assert minimise(
-        objective, state, rho=10, max_iter=20_000, tol=1e-10, watched=range(120), in_turn=True
-    ).converged
-
-    g = cp.Variable(values.size)
-    fit, core = cosines(SHAPE) * amplitude.ravel() @ g, unfolded(g, SHAPE, 0)
+    core = unfolded(g, SHAPE, 0)
     cost = (
-        weights.ravel() @ (values.ravel() - fit) ** 2 / (2 * noise)
-        + 1.5 * sum(cp.normNuc(core[:, band]) for band in bands)
-        + cp.sum_squares((vectors * precision**0.5).T @ core) / 2
+        weights.ravel() @ (values.ravel() - fit) ** 2 / (2 * NOISE)
+        + 1.5 * sum(cp.normNuc(core[run]) for run in runs)
+        + cp.sum_squares((rows.vectors / rows.variances**0.5).T @ core) / 2
         + 0.1 * cp.sum_squares(g) / 2
     )
-    assert_optimal(cost, g, state.core.ravel(), [cp.abs(fit) <= limit])
+    assert_optimal(cost, g, solved(objective).core.ravel(), [cp.abs(fit) <= limit])
+
+
+def test_levels_and_censored_observations(observed):
+    values, seen = observed
+    variance, level = np.linspace(0.01, 0.2, 20), cp.Variable(20)
+    side = ((values > 0.6) * 1 - (values < -0.6)) * seen
+    values = values.clip(-0.6, 0.6)
+    objective, g, fit = fixed_spectrum(
+        values, seen, level_variance=variance, censored=side.reshape(6, 20)
+    )
+    miss, side = values.ravel() - fit - cp.hstack([level] * 6), side.ravel()
+    misses = miss[seen.ravel() & (side == 0)], cp.pos(cp.multiply(side, miss))
+    cost = sum(map(cp.sum_squares, misses)) / NOISE + cp.sum_squares(g) + level**2 @ (1 / variance)
+    cp.Problem(cp.Minimize(cost)).solve(cp.CLARABEL)
+    state = solved(objective)
+    np.testing.assert_allclose(state.core.ravel(), g.value, atol=1e-3)
+    np.testing.assert_allclose(state.level, level.value, atol=1e-3)
+
+
+def test_patches_penalise_by_the_kronecker_product_of_their_covariances(observed):
+    values, seen = observed
+    rng = np.random.default_rng(2)
+    rotations = tuple(covariance(rng, n).vectors for n in SHAPE[1:])
+    patches = Patches(rotations, rng.permutation(20).reshape(2, 10))
+    rows, places = covariance(rng, 6), covariance(rng, 2, 10)
+    volume = Volume(0.7, SHAPE[1:], rows, [Scale(patches, rows, places)])
+    objective, g, fit = fixed_spectrum(values, seen, volume=0, terms=[[(np.s_[:], volume)]])
+    cost = seen.ravel() @ (values.ravel() - fit) ** 2 / (2 * NOISE)
+    for own, *eigenpairs in zip(patches.places, *places, strict=True):
+        in_patch = np.kron(np.eye(6), np.kron(*rotations)[own])
+        root = np.linalg.cholesky(np.kron(dense(*rows), dense(*eigenpairs)))
+        cost += 0.7 * cp.sum_squares(np.linalg.solve(root, in_patch) @ g) / 2
+    assert_optimal(cost, g, solved(objective).core.ravel())
+
+
+def test_scales_that_overlap_are_still_the_step_of_a_convex_quadratic():
+    rng, sizes = np.random.default_rng(3), (20, 14)
+    bases = [basis_of(Axis.of(np.arange(n))) for n in sizes]
+    layouts = Patches.of(bases, 0.5, 0), Patches.of(bases, 0.3, 0.5)
+    scales = [Scale(p, covariance(rng, 2), covariance(rng, *p.places.shape)) for p in layouts]
+    volume = Volume(1.0, sizes, covariance(rng, 2), scales)
+    step = np.array([volume.prox(pulse.reshape(2, -1), 0.5).ravel() for pulse in np.eye(560)])
+    np.testing.assert_allclose(step, step.T, atol=1e-6)
+    assert 0 < np.linalg.eigvalsh(step).min() < np.linalg.eigvalsh(step).max() < 1
 
 
 def test_a_solve_that_is_cut_short_says_so(gappy):

@@ -1,6 +1,7 @@
 """The seam between learning and solving."""
 
 import pickle
+from copy import deepcopy
 from dataclasses import FrozenInstanceError
 
 import numpy as np
@@ -27,15 +28,15 @@ def tile():
     return UnfoldedTile.of(tile, ModeOrder.of(tile, padded=False))
 
 
-def test_solving_changes_none_of_its_inputs_and_so_repeats_exactly(tile):
+def test_solving_changes_only_its_start_and_so_repeats_exactly(tile):
     given, start, _ = learn(tile, Settings())
 
     def inputs():
-        arrays = tile.values, tile.weights, given.amplitude, *given.noise, *vars(start).values()
+        arrays = tile.values, tile.weights, given.amplitude, *given.noise
         return pickle.dumps((arrays, given.ranks, given.volumes))
 
     before = inputs()
-    first, second = (learned.solve(tile, given, start, Settings()).fit for _ in range(2))
+    first, second = (learned.solve(tile, given, deepcopy(start), Settings()).fit for _ in range(2))
     flat.solve(tile, flat.FlatHyperparameters(1.0, 0.1, (None,) * 4), start.fit, 5, 0)
     assert inputs() == before
     np.testing.assert_array_equal(first, second)
@@ -52,7 +53,7 @@ def test_hyperparameters_are_immutable(tile):
 
 def test_stored_hyperparameters_decide_the_answer_whatever_the_start(tile):
     given, warm, _ = learn(tile, Settings())
-    cold, exact = State(*np.zeros((3, *warm.fit.shape), "f4")), Settings(tol=1e-6, max_iter=2000)
+    cold, exact = State.at(*np.zeros((2, *warm.fit.shape), "f4")), Settings(tol=1e-6, max_iter=2000)
     np.testing.assert_allclose(
         learned.solve(tile, pickle.loads(pickle.dumps(given)), cold, exact).fit,
         learned.solve(tile, given, warm, exact).fit,

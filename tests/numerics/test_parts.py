@@ -6,6 +6,7 @@
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import ndimage
 
 from tests import made
 from xsmooth import SmoothTuckerWarning
@@ -38,6 +39,17 @@ def basin(days, cells):
     return truth, (abs(truth.lat) < 22) & (abs(truth.lon - 40) < 22)
 
 
+def drifting(speed):
+    """A pattern that changes slowly, and moves west by this many cells a day."""
+    pattern = made.turbulent((30, 32, 48 + round(30 * speed)), (10, 1.5, 1.5), noise=0.01)
+    scenes = [ndimage.shift(x, (0, -speed * k), mode="nearest") for k, x in enumerate(pattern)]
+    return pattern.copy(data=scenes)[..., :48]
+
+
+def single_map(scale, seed=0, cells=(60, 70)):
+    return made.turbulent((1, *cells), (0, scale, scale), 0.002, seed)[0].drop_vars("time")
+
+
 def test_the_spectrum_finds_the_axes_along_which_a_field_is_smooth():
     assert error(made.turbulent(SMALL, (6, 0.5, 6), noise=0.01)) < 0.016
 
@@ -54,6 +66,82 @@ def test_a_pattern_that_comes_back_is_taken_from_its_other_days():
 
 def test_large_and_small_patterns_come_back_on_days_of_their_own():
     assert error(0.3 * regimes(1) + regimes(5, seed=1) + 0.03 * made.turbulent(SMALL)) < 0.062
+
+
+@pytest.mark.parametrize(("speed", "most"), [(2, 0.12), (0.6, 0.03)])
+def test_a_drifting_pattern_is_carried_across_a_gap(speed, most):
+    truth = drifting(speed)
+    assert error(truth, made.clouds(truth, 0.5, 5)) < most
+
+
+@pytest.mark.parametrize(("height", "scale", "most"), [(3, 3, 0.24), (0.3, 0, 0.12)])
+def test_the_ground_stays_put_under_a_drifting_pattern(height, scale, most):
+    truth = drifting(2) + height * single_map(scale, 5, (32, 48))
+    assert error(truth, made.clouds(truth, 0.5, 5)) < most
+
+
+def test_smooth_weather_with_no_direction_is_not_taken_to_have_one():
+    assert np.mean([error(made.turbulent((23, 30, 30), seed=seed)) for seed in range(8)]) < 0.085
+
+
+def test_ridges_that_run_aslant_go_on_through_a_gap():
+    ridges = made.turbulent((1, 260, 260), (0, 1, 20), noise=0)[0]
+    truth = ridges.copy(data=ndimage.rotate(ridges, 45, reshape=False))[50:210, 50:210]
+    assert error(truth, made.clouds(truth, 0.3, 3), mask=True) < 0.2
+
+
+def test_a_maps_slope_goes_on_to_its_edge():
+    truth = single_map(2) + single_map(2).lon
+    assert error(truth, truth.lon > 13, mask=True) < 1.7
+
+
+def test_converged_means_near_the_optimum_in_a_wide_gap():
+    truth = single_map(25, 2, (150, 160)) + single_map(1, 5, (150, 160))
+    gap = truth.lat > 22
+    fit = truth.where(~gap).smooth_tucker.fit
+    quick, exact = fit(mask=True), fit(mask=True, tol=1e-7, max_iter=1000).to_dataarray()
+    assert quick.diagnostics.converged.all()
+    assert made.rmse(quick.to_dataarray(), exact, gap) < 0.07 * made.rmse(exact, truth, gap)
+
+
+def test_a_coast_parts_two_regions_that_vary_against_each_other():
+    weather = made.turbulent((120, 24, 26), (0, 2, 2))
+    assert error(weather.where((weather.lon < 3) | (weather.lat < 1.5), -weather)) < 0.55
+
+
+@pytest.mark.parametrize(("share", "most"), [(0.003, 1), (0.01, 0.75)])
+def test_a_few_lakes_with_levels_of_their_own_beat_lines_in_time(share, most):
+    def over_lines(rng):
+        level = np.where(rng.random((40, 40)) < share, 500 * rng.standard_normal((40, 40)), np.nan)
+        truth = made.turbulent((60, 40, 40), (4, 6, 6)) + level
+        gappy = made.cloudy(truth)
+        lines = gappy.interpolate_na("time")
+        gaps = gappy.isnull() & lines.notnull()
+        return made.rmse(gappy.smooth_tucker.fill(), truth, gaps) / made.rmse(lines, truth, gaps)
+
+    assert np.mean([over_lines(np.random.default_rng(seed)) for seed in range(4, 8)]) < most
+
+
+def test_a_rough_region_stays_out_of_a_calm_one():
+    rough = made.turbulent(SMALL, (1, 2, 2))
+    truth = 5 + rough.where(rough.lon >= 3, 0.003 * made.turbulent(SMALL, (4, 4, 4), seed=2))
+    filled = made.cloudy(truth).smooth_tucker.fill()
+    assert made.rmse(filled, truth, made.clouds(truth) & (truth.lon < 2)) < 0.001
+
+
+def test_rain_goes_on_below_zero_and_keeps_its_total_under_wide_clouds():
+    rains = [(made.turbulent((40, 32, 32), (1, 3, 3), 0, seed) - 0.7).clip(0) for seed in range(8)]
+    truth = xr.concat(rains, "year")
+    hidden = xr.concat([made.clouds(rains[0], 0.4, 5, 10 + seed) for seed in range(8)], "year")
+    filled = truth.where(~hidden).smooth_tucker.fill(dims=rains[0].dims)
+    total = filled.where(hidden).sum() / truth.where(hidden).sum()
+    assert total.item() == pytest.approx(1, abs=0.05)
+
+
+def test_a_dry_spell_stays_dry():
+    rain = (made.turbulent(SMALL, (0.7, 2, 2), noise=0) - 0.5).clip(0)
+    filled = made.cloudy(rain.where(day(rain) < 15, 0)).smooth_tucker.fill()
+    assert filled[20:].mean() < 0.005 * rain.mean()
 
 
 def test_a_wide_hole_that_is_never_observed_is_bridged():

@@ -42,10 +42,10 @@ def transform_of(data: xr.DataArray, options: Options) -> Transform:
     return Angle((0.0, turn) if bounds == UNBOUNDED else (low, low + turn))
 
 
-def with_solver_bounds(
+def with_bounds(
     transform: Transform, used: Distribution, declared: Range, data: xr.DataArray, options: Options
 ) -> Transform:
-    """With the bounds that the solver holds: the caller's, or those that are certain."""
+    """With the caller's bounds, or else with those that are certain or that observations show."""
     if isinstance(transform, Angle):
         _require_angular_units(data, used)
         given = limits_of(options) != UNBOUNDED
@@ -56,22 +56,12 @@ def with_solver_bounds(
         return Logarithm((used.low, used.high))
     # A bloom would ring into runs of zeros, which its lower tail is too short to prevent.
     floor = used.low if is_skewed(used) else 0.0 if used.low >= 0 else -np.inf
-    return Transform((max(declared[0], floor), declared[1]))
-
-
-def with_clip_bounds(
-    transform: Transform, used: Distribution, data: xr.DataArray, options: Options
-) -> Transform:
-    """With the bounds narrowed to what the observations show.
-
-    These ends only clip the solution. Held inside the solver, they cost 2% more error on snow.
-    """
+    ends = [declared, (floor, np.inf)]
     # With a penalty given, the caller wants the paper's problem solved as it is.
     penalties = options["rank_penalty"], options["volume_penalty"]
-    exact = options["spectrum"] == "flat" and penalties != (None, None)
-    if transform.name or options["bounds"] is not None or exact or not used.count:
-        return transform
-    lows, highs = zip(transform.bounds, used.support(), _allowed(data, used), strict=True)
+    if options["spectrum"] != "flat" or penalties == (None, None):
+        ends += [used.support(), _allowed(data, used)]
+    lows, highs = zip(*ends, strict=True)
     return Transform((max(lows), min(highs)))
 
 

@@ -6,7 +6,7 @@ import xarray as xr
 
 from xsmooth.cf.metadata import name_of
 from xsmooth.errors import warn
-from xsmooth.fitting.bounds import is_skewed, with_clip_bounds, with_solver_bounds
+from xsmooth.fitting.bounds import is_skewed, with_bounds
 from xsmooth.fitting.domain import Domain, find_domain, within_max_gap
 from xsmooth.fitting.options import limits_of
 from xsmooth.fitting.source import Source
@@ -48,10 +48,10 @@ def pose(source: Source, parts: Array | None = None, screening: Screening | None
     found = join(parts, observed, flags, source.layout, cube.record_modes)
     domain = find_domain(cube, source.grid, found, options, name_of(data))
     _check(found, name_of(data), transformed=bool(cube.transform.name))
-    for_solver = with_solver_bounds(cube.transform, found.used, screening.declared, data, options)
-    for_results = with_clip_bounds(for_solver, found.used, data, options)
-    cube = cube._replace(transform=for_results, solver_bounds=for_solver.fitted_bounds)
-    cube = cube._replace(filter=screening.filter, unseen_share=domain.unseen_share)
+    bounded = with_bounds(cube.transform, found.used, screening.declared, data, options)
+    cube = cube._replace(
+        transform=bounded, filter=screening.filter, unseen_share=domain.unseen_share
+    )
     return Problem(**vars(replace(source, cube=cube)), survey=found, domain=domain)
 
 

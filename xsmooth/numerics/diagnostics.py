@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from xsmooth.numerics.arrays import Array, others, ratio, unfold
-from xsmooth.numerics.bases.tensor import reorder_in_place
 from xsmooth.numerics.solver.admm import Solution
 from xsmooth.numerics.solver.flat import FlatHyperparameters, sized_basis, tucker_rank
 from xsmooth.numerics.solver.learned import Hyperparameters
@@ -74,8 +73,7 @@ def _with_solution(record: Array, order: ModeOrder, solution: Solution, *counts:
 def _by_octave(given: Hyperparameters) -> list[Array]:
     """Along each mode, the share of the spectrum's variance in each octave of wavelength."""
     basis, shares = given.basis, []
-    squares = reorder_in_place(np.square(given.amplitude), basis.inverse_order)
-    spectrum = squares.reshape(basis.sizes)
+    spectrum = np.square(given.amplitude).reshape(basis.sizes)
     for mode, own in enumerate(basis.bases):
         variance = spectrum.sum(others([mode], spectrum.ndim)).astype(float)
         angle = np.arcsin((np.pi / 2 * own.frequency).clip(2.0**-OCTAVES, 1))

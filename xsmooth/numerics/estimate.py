@@ -1,12 +1,13 @@
 """One tile, from its observations to an estimate of every cell: screen, learn, then solve."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.numerics import diagnostics
+from xsmooth.numerics import censoring, diagnostics, evening
 from xsmooth.numerics.arrays import Array, ratio
-from xsmooth.numerics.learning import relations, search, twin
+from xsmooth.numerics.learning import direction, relations, search, twin
 from xsmooth.numerics.screening import outliers
 from xsmooth.numerics.settings import Settings
 from xsmooth.numerics.solver import flat, learned
@@ -56,15 +57,37 @@ def _without_outliers(tile: Tile, order: ModeOrder, settings: Settings) -> Estim
     return result
 
 
-def _learned(tile: Tile, order: ModeOrder, settings: Settings) -> Estimate:
+def _evened(tile: Tile, order: ModeOrder) -> tuple[UnfoldedTile, ModeOrder, Array | None]:
+    """The tile as the learned model takes it, its order, and the velocity of its pattern."""
     unfolded = UnfoldedTile.of(tile, order)
-    hyperparameters, start, twin_error = twin.learn(unfolded, settings)
+    sloped = [
+        k for k, axis in enumerate(order.axes) if k and axis.role == "space" and not axis.period
+    ]
+    velocity = direction.velocity(unfolded)
+    if velocity is not None:
+        order = order.closed(velocity)
+        unfolded = UnfoldedTile.of(tile, order)
+    if velocity is not None and velocity.any():
+        unfolded = evening.without_relief(unfolded)
+    if velocity is not None or len(unfolded.values) == 1:
+        unfolded = evening.without_slope(unfolded, sloped)
+    return evening.with_calm_pixels_magnified(unfolded), order, velocity
+
+
+def _learned(tile: Tile, order: ModeOrder, settings: Settings) -> Estimate:
+    unfolded, order, velocity = _evened(tile, order)
+    hyperparameters, start, twin_error = twin.learn(unfolded, settings, velocity)
     solution = learned.solve(unfolded, hyperparameters, start, settings)._replace(g_plus_u=[])
     del start
+    standard_error = cache(twin_error.standard_error)
+    if unfolded.censored is not None:
+        censoring.expect(unfolded, solution.fit, standard_error())
+    if unfolded.bounds is not None:
+        solution.fit.clip(*unfolded.bounds, out=solution.fit)
     arrays = {"values": order.fold(unfolded.in_data_units(solution.fit))}
     if not settings.with_error:
         return Estimate(arrays, diagnostics.blank(len(tile.axes)))
-    error = twin_error.standard_error()
+    error = standard_error()
     arrays["error"] = order.fold(np.multiply(error, unfolded.scale, dtype=tile.values.dtype))
     record = diagnostics.of_learned(unfolded, order, hyperparameters, solution, error)
     return Estimate(arrays, record)

@@ -1,6 +1,7 @@
 """The observations of one solve, and the order in which the solver takes their modes."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,9 @@ import scipy
 from xsmooth.numerics.arrays import Array, others
 from xsmooth.numerics.bases.axis import Axis, leading
 from xsmooth.numerics.bases.basis import LONGEST_MATRIX
+
+# Between the ends of an axis that is closed to a circle: a share of it, or some steps of drift.
+MARGIN, MARGIN_STEPS = 0.15, 2
 
 
 class Tile(NamedTuple):
@@ -38,11 +42,23 @@ class ModeOrder(NamedTuple):
     @classmethod
     def of(cls, tile: Tile, padded: bool) -> Self:
         axes = [Axis.of(np.arange(len(tile.values)), "label"), *tile.axes]
-        lead = leading(axes)
+        long = [axis.role for axis in axes if axis.role != "label" and len(axis) > 1]
+        lead = [] if long == ["space", "space"] else leading(axes)  # a map's rows are no scenes
         rest = others(lead, len(axes))
         first = axes[lead[0]] if lead else Axis.of(np.zeros(1))
         later = (_padded(axes[k]) if padded else axes[k] for k in rest)
         return cls(tile.values.shape, (*lead, *rest), (first, *later))
+
+    def closed(self, velocity: Array) -> Self:
+        """With the last modes as circles, whose ends are kept apart by unobserved nodes."""
+        count, axes = len(velocity), list(self.axes)
+        for mode, speed in enumerate(abs(velocity), -count):
+            if not axes[mode].period:
+                length = self.shape[self.order[mode]]
+                margin = min(max(MARGIN * length, MARGIN_STEPS * speed), length / 3)
+                length = scipy.fft.next_fast_len(length + ceil(margin))
+                axes[mode] = Axis.of(np.arange(length), period=length)
+        return self._replace(axes=tuple(axes))
 
     @property
     def modes(self) -> Array:

@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil
 from typing import Self
 
 import numpy as np
+import scipy
 
-from xsmooth.numerics.arrays import SAMPLE, Array, others, ratio
+from xsmooth.numerics.arrays import SAMPLE, UNBOUNDED, Array, others, ratio
 from xsmooth.numerics.bases.axis import Axis
 from xsmooth.numerics.tile import ModeOrder, Tile
 
 LEAST_WEIGHT = 0.01  # in a mean error, of cells that do not matter, so that none goes unwatched
+PILE = 1e-3  # of the observations, beside the two extremes, that make a bound one that censors
+GLANCE = 2000  # cells, by which a solve's progress is followed
+DEEPEST = 8  # cells, beyond which a deeper gap asks for no other pace
 SWEEPS = 5  # of backfitting, after which the scene and pixel effects have settled
 
 
@@ -26,6 +31,7 @@ class UnfoldedTile:
     scale: Array  # by column
     unseen_share: float
     bounds: tuple[Array, Array] | None = None  # by column, in the units of the values
+    censored: Array | None = None  # 1 for an observation on the upper bound, −1 on the lower
 
     @classmethod
     def of(cls, tile: Tile, order: ModeOrder, centred: bool = True) -> Self:
@@ -45,7 +51,23 @@ class UnfoldedTile:
         low, high = ratio(ends - offset, scale).astype(np.float32)
         bounds = (low, high) if np.isfinite(tile.bounds).any() else None
         values = anomaly.astype(np.float32, copy=False)
-        return replace(raw, values=values, offset=offset, scale=scale, bounds=bounds)
+        low, high = ends.astype(data.dtype)
+        sides = (data >= high).view(np.int8) - (data <= low).view(np.int8)
+        censored = sides if np.count_nonzero(sides) > 2 + PILE * raw.count else None
+        return cls(order.axes, values, weights, offset, scale, raw.unseen_share, bounds, censored)
+
+    def rescaled(self, offset: Array, scale: Array) -> Self:
+        """The same data, with values less this offset and over this scale, both by column."""
+        offset, scale = offset.astype(np.float32), scale.astype(np.float32)
+        values = self.values - offset
+        values /= scale
+        values *= self.seen
+        bounds = self.bounds and (
+            (self.bounds[0] - offset) / scale,
+            (self.bounds[1] - offset) / scale,
+        )
+        offset, scale = self.in_data_units(offset), self.scale * scale
+        return replace(self, values=values, offset=offset, scale=scale, bounds=bounds)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -71,14 +93,42 @@ class UnfoldedTile:
     def count(self) -> int:
         return int(self.per_row.sum())
 
+    @property
+    def cover(self) -> float:
+        return self.count / self.values.size
+
     @cached_property
     def sample(self) -> Array:
         """The flat positions of cells that stand for all those whose error matters."""
         rng, size = np.random.default_rng(0), min(SAMPLE, 4 * self.values.size)
-        matters = np.where(self.per_column > 0, 1, max(self.unseen_share, LEAST_WEIGHT))
+        observed = self.per_column > 0
+        matters = np.where(observed, 1, max(self.unseen_share, LEAST_WEIGHT * observed.mean()))
         rows = rng.integers(len(self.values), size=size)
         columns = rng.choice(len(matters), size, p=matters / matters.sum())
         return np.sort(rows * len(matters) + columns)
+
+    @cached_property
+    def gap_sample(self) -> Array:
+        """Those that lie in gaps, and a few observed ones, in case there are no gaps."""
+        cells = self.sample
+        land = (self.per_column == 0) & (self.unseen_share == 0)
+        wet = ~land[cells % len(land)]
+        few = np.cumsum(wet) % round(1 / LEAST_WEIGHT) == 1
+        return cells[wet & (few | ~self.seen.take(cells))]
+
+    @cached_property
+    def depth(self) -> float:
+        """How many cells a gap's cells lie from the nearest observation, on average."""
+        gaps = np.atleast_1d(~self.seen.reshape(self.shape).squeeze())
+        distance = scipy.ndimage.distance_transform_cdt(gaps, "taxicab")
+        return float(np.clip(distance.take(self.gap_sample).mean(), 1, DEEPEST))
+
+    def glance(self, fit: Array, level: Array) -> Array:
+        """A fit in some of the gaps, within the bounds."""
+        cells = self.gap_sample[:: ceil(len(self.gap_sample) / GLANCE)]
+        columns = cells % len(level)
+        low, high = (end[columns] for end in self.bounds) if self.bounds else UNBOUNDED
+        return np.clip(fit.take(cells) + level[columns], low, high)
 
     def in_data_units(self, fit: Array) -> Array:
         values = np.multiply(fit, self.scale, dtype=self.offset.dtype)

@@ -66,7 +66,7 @@ def coarse_fits(channel: Channel, layout: Layout, settings: Settings) -> da.Arra
     if all(pixel_mean.shape[k] == n for k, n in enumerate(means.shape) if k not in layout.fitted):
         arrays += [pixel_mean, found.pixels["seen"]]
     settings = Settings(robust=settings.robust, seed=settings.seed)
-    bounds, share = np.array([channel.cube.solver_bounds]), channel.cube.unseen_share
+    bounds, share = np.array([channel.cube.transform.fitted_bounds]), channel.cube.unseen_share
 
     def call(index: Index) -> tuple[Any, ...]:
         part = [np.s_[:] if k in layout.fitted else np.s_[i : i + 1] for k, i in enumerate(index)]

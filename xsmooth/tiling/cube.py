@@ -48,7 +48,6 @@ class Cube(NamedTuple):
     record_modes: tuple[int, ...]  # along which a pixel gets further chances to be observed
     transform: Transform = Transform()
     filter: ObservationFilter = ObservationFilter()
-    solver_bounds: Range = UNBOUNDED  # transformed. Those of `transform` only clip results
     unseen_share: float = 0.0  # of the pixels that are never observed, the share that is not land
 
     def observations(self, component: int = 0) -> da.Array:

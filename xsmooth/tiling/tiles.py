@@ -69,7 +69,7 @@ def build_graph(channels: Sequence[Channel], layout: Layout, settings: Settings)
     coarse = [coarse_fits(channel, layout, settings) for channel in channels if layout.tiled]
     occupied = _occupied(np.any([channel.survey.pixels["seen"] for channel in channels], 0), layout)
     bounds, share = (
-        np.array([cube.solver_bounds for cube in cubes]),
+        np.array([cube.transform.fitted_bounds for cube in cubes]),
         max(c.unseen_share for c in cubes),
     )
     counts = [layout.counts[mode] for mode in layout.fitted]

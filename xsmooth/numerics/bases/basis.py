@@ -33,18 +33,20 @@ class Basis:
         """X ×ₖ Φᵀ. It may overwrite `values`."""
         if self.matrix is not None:
             return rotate(values, self.matrix.T, mode)
-        return self._by_fft(values, mode, scipy.fft.dct)
+        return self._by_fft(values, mode, scipy.fft.dct, _to_circle)
 
     def synthesise(self, coefficients: Array, mode: int) -> Array:
         """W ×ₖ Φ. It may overwrite `coefficients`."""
         if self.matrix is not None:
             return rotate(coefficients, self.matrix, mode)
-        return self._by_fft(coefficients, mode, scipy.fft.idct)
+        return self._by_fft(coefficients, mode, scipy.fft.idct, _from_circle)
 
-    def _by_fft(self, tensor: Array, mode: int, cosine: Callable[..., Array]) -> Array:
+    def _by_fft(
+        self, tensor: Array, mode: int, cosine: Callable[..., Array], circle: Callable[..., Array]
+    ) -> Array:
         if self.family == "cosine":
             return cosine(tensor, axis=mode, norm="ortho", overwrite_x=True)
-        return in_place(tensor, mode, _hartley) if self.family == "hartley" else tensor
+        return in_place(tensor, mode, circle) if self.family == "fourier" else tensor
 
 
 def basis_of(axis: Axis, dtype: type = np.float32) -> Basis:
@@ -58,10 +60,8 @@ def basis_of(axis: Axis, dtype: type = np.float32) -> Basis:
         return Basis(family, np.sqrt(roughness[:size]) / np.pi, vectors[:, :size].astype(dtype))
     quick = scipy.fft.next_fast_len(length) == length and family == "cosine"
     fast = axis.even and size == length > (LONGEST_MATRIX if quick else LONGEST_AWKWARD_MATRIX)
-    if fast and family == "fourier" and axis.basis[0] is None:
-        return Basis("hartley", _as_roughness(2 * abs(scipy.fft.fftfreq(length))))
-    frequency = _as_roughness((order + order % 2 if family == "fourier" else order) / length)
-    if fast and family == "cosine":
+    frequency = as_roughness((order + order % 2 if family == "fourier" else order) / length)
+    if fast and family != "polynomial":
         return Basis(family, frequency)
     return Basis(family, frequency, _orthonormal(axis)[0].astype(dtype))
 
@@ -102,15 +102,26 @@ def check_basis(axis: Axis, name: str) -> None:
         )
 
 
-def _as_roughness(frequency: Array) -> Array:
+def as_roughness(frequency: Array) -> Array:
     """A frequency as the roughness matrix sees it."""
     return 2 / np.pi * np.sin(np.pi / 2 * frequency)
 
 
-def _hartley(stack: Array) -> Array:
-    """Fourier's basis as sums of a cosine and a sine, which is real and its own inverse."""
-    waves = scipy.fft.fft(stack, axis=1, norm="ortho")
-    return waves.real - waves.imag
+def _to_circle(stack: Array) -> Array:
+    """Along the middle mode, Fourier's coefficients in the order of `_functions`."""
+    waves, result = scipy.fft.rfft(stack, axis=1, norm="ortho"), np.empty_like(stack)
+    pairs = (stack.shape[1] - 1) // 2
+    result[:, 0], result[:, -1] = waves[:, 0].real, waves[:, -1].real
+    result[:, 1 : 2 * pairs : 2] = -(2**0.5) * waves[:, 1 : pairs + 1].imag
+    result[:, 2::2] = 2**0.5 * waves[:, 1 : pairs + 1].real
+    return result
+
+
+def _from_circle(stack: Array) -> Array:
+    length = stack.shape[1]
+    pairs = (stack[:, 2::2] - 1j * stack[:, 1 : length - 1 : 2]) / 2**0.5
+    waves = np.concatenate([stack[:, :1], pairs, stack[:, length - 1 + length % 2 :]], axis=1)
+    return scipy.fft.irfft(waves, length, axis=1, norm="ortho")
 
 
 def _family(axis: Axis) -> str:

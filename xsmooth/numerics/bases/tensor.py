@@ -6,17 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from xsmooth.numerics.arrays import Array, runs
+from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.basis import Basis
+from xsmooth.numerics.bases.waves import Waves
 
 
 @dataclass(frozen=True, eq=False)
 class TensorBasis:
-    """The bases of all modes. With an `order`, the columns of W come in that order."""
+    """The bases of all modes. `waves` take the place of the last ones, but for their frequency."""
 
     bases: Sequence[Basis]
     shape: tuple[int, ...]
-    order: Array | None = None
+    waves: Waves | None = None
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -25,32 +26,28 @@ class TensorBasis:
 
     @cached_property
     def wavenumbers(self) -> Array:
-        """The length of the frequency vector of each column of W, before any `order`."""
+        """The length of the frequency vector of each column of W."""
         squares = np.ix_(*(basis.frequency**2 for basis in self.bases[1:]))
         return np.sqrt(sum(squares, np.zeros(1))).ravel()
+
+    @property
+    def separable(self) -> Sequence[Basis]:
+        return self.bases[: -self.waves.count] if self.waves else self.bases
 
     def analyse(self, cells: Array) -> Array:
         """X ×₁ Φ₁ᵀ … ×ₖ Φₖᵀ. It may overwrite `cells`."""
         tensor = cells.reshape(self.shape)
-        for mode, basis in enumerate(self.bases):
+        if self.waves:
+            tensor = self.waves.analyse(tensor)
+        for mode, basis in enumerate(self.separable):
             tensor = basis.analyse(tensor, mode)
-        return reorder_in_place(tensor.reshape(len(tensor), -1), self.order)
+        return tensor.reshape(len(tensor), -1)
 
     def synthesise(self, coefficients: Array) -> Array:
         """W ×₁ Φ₁ … ×ₖ Φₖ. It may overwrite `coefficients`."""
-        tensor = reorder_in_place(coefficients, self.inverse_order).reshape(self.sizes)
-        for mode, basis in enumerate(self.bases):
+        tensor = coefficients.reshape(self.sizes)
+        for mode, basis in enumerate(self.separable):
             tensor = basis.synthesise(tensor, mode)
+        if self.waves:
+            tensor = self.waves.synthesise(tensor)
         return tensor.reshape(len(tensor), -1)
-
-    @cached_property
-    def inverse_order(self) -> Array | None:
-        return None if self.order is None else np.argsort(self.order)
-
-
-def reorder_in_place(matrix: Array, order: Array | None) -> Array:
-    """Permute the columns."""
-    if order is not None:
-        for rows in runs(*matrix.shape):
-            matrix[rows] = matrix[rows].take(order, axis=1, mode="clip")
-    return matrix

@@ -16,7 +16,7 @@ RANK_LADDER = 4.0 ** -np.arange(1, 9)  # of the λ at which the fit would vanish
 VOLUME_LADDER = (0.0, 1e-4, 1e-3, 1e-2)  # of one observation's weight
 DROP_LADDER = (0.0, 0.003, 0.03, 0.1, 0.3, 1.0)  # of the learned fit's error, lost by truncation
 PAST_THE_BEST = 1.2  # times the least score: a walk along a ladder stops here
-TOLERANCE, MAX_ITER = 5e-4, 40
+TOLERANCE, MAX_ITER = 5e-3, 40
 
 
 def choose(

@@ -9,6 +9,7 @@ from xsmooth.numerics.arrays import Array, mode_products, patches, random_sample
 from xsmooth.numerics.bases.basis import Basis, basis_of
 from xsmooth.numerics.bases.cycles import CyclicBasis, with_cycles
 from xsmooth.numerics.bases.tensor import TensorBasis
+from xsmooth.numerics.bases.waves import Waves
 from xsmooth.numerics.learning import relations
 from xsmooth.numerics.unfolding import UnfoldedTile
 
@@ -21,14 +22,17 @@ REMNANT = 0.01  # of d², which stays when the floor is taken, so that no functi
 FLAT = (0.4, 0.7)  # first decile over median, from where the floor counts as noise: partly, wholly
 
 
-def learned_basis(tile: UnfoldedTile, guess: Array) -> TensorBasis:
+def learned_basis(tile: UnfoldedTile, guess: Array, velocity: Array | None) -> TensorBasis:
     """Each axis's basis, with cycles along time and principal components along a few labels."""
     bases = [basis_of(axis) for axis in tile.axes]
     bases[0] = with_cycles(bases[0], tile.axes[0])
     for mode, axis in enumerate(tile.axes):
         if axis.role == "label" and 1 < len(axis) <= MOST_LABELS:
             bases[mode] = replace(bases[mode], matrix=relations.components(tile, guess, mode))
-    return TensorBasis(bases, tile.shape)
+    if velocity is None:
+        return TensorBasis(bases, tile.shape)
+    bases[-len(velocity) :] = map(Waves.along_one_mode, tile.shape[-len(velocity) :])
+    return TensorBasis(bases, tile.shape, Waves(np.outer(np.arange(len(guess)), velocity)))
 
 
 def first_amplitude(tile: UnfoldedTile, basis: TensorBasis) -> tuple[Array, float]:
@@ -70,6 +74,8 @@ class Bands:
 
     def __init__(self, basis: TensorBasis) -> None:
         self._shape, self._bands = basis.sizes, list(map(_bands, basis.bases))
+        for mode in range(len(basis.separable), len(basis.bases)):
+            self._bands[mode] = _signed(self._bands[mode])
         self._sizes = prod(np.ix_(*(band.sum(axis=0) for band in self._bands)))
 
     def change(self, data: Array, twin: Array, step: float) -> Array:
@@ -96,3 +102,10 @@ def _bands(basis: Basis) -> Array:
         own = np.isin(np.arange(size), pair)[:, None]
         weights = np.hstack([weights * ~own, own])
     return weights[:, weights.any(axis=0)].astype(np.float32)
+
+
+def _signed(bands: Array) -> Array:
+    """Each band but the constant's, split into its positive and its negative frequencies."""
+    positive = (2 * np.arange(len(bands)) < len(bands))[:, None]
+    weights = np.hstack([bands * positive, bands * ~positive])
+    return weights[:, weights.any(axis=0)]

@@ -1,8 +1,9 @@
-"""Starting guesses for the solver, where it would be slow by itself: across gaps in time."""
+"""Starting guesses for the solver, where it would be slow by itself: across wide gaps."""
 
 import numpy as np
+import scipy
 
-from xsmooth.numerics.arrays import Array, runs
+from xsmooth.numerics.arrays import Array, ratio, runs, sum_by
 from xsmooth.numerics.bases.interpolation import bridge
 from xsmooth.numerics.solver.admm import Objective, State
 from xsmooth.numerics.unfolding import UnfoldedTile
@@ -11,8 +12,10 @@ MOST_UNKNOWNS = 512  # solved for directly, at a cubic cost. The empty scenes sh
 
 
 def bridge_gaps(tile: UnfoldedTile, values: Array) -> Array:
-    """Fill the gaps in place, with scene effects and straight lines in time."""
+    """Fill the gaps, over `values`: with scene effects and lines in time, or from around."""
     values *= tile.seen
+    if len(values) == 1:
+        return bridge_map(tile, values, tile.seen)
     scene = tile.effects(values)[0][:, None]
     for columns in runs(values.shape[1], len(values)):
         seen = tile.seen[:, columns]
@@ -21,10 +24,17 @@ def bridge_gaps(tile: UnfoldedTile, values: Array) -> Array:
     return values
 
 
+def bridge_map(tile: UnfoldedTile, values: Array, seen: Array) -> Array:
+    """A row of values that are zero where they are not seen, with those filled from around."""
+    modes = [mode for mode, axis in enumerate(tile.axes[1:]) if axis.role != "label"]
+    sums, counts = (x.reshape(tile.shape[1:]).astype(np.float32) for x in (values, seen))
+    return _pyramid(sums, counts, modes).reshape(values.shape)
+
+
 def settle_empty_scenes(tile: UnfoldedTile, objective: Objective, state: State) -> None:
     """ADMM barely moves the large scales of a scene with no data, so solve for them exactly."""
     basis, empty = objective.basis, np.flatnonzero(tile.per_row == 0)
-    if not 0 < len(empty) <= MOST_UNKNOWNS or basis.sizes != basis.shape:
+    if not 0 < len(empty) <= MOST_UNKNOWNS or basis.sizes != basis.shape or basis.waves:
         return
     columns = np.argsort(basis.wavenumbers, kind="stable")[: MOST_UNKNOWNS // len(empty)]
     pulses = (np.arange(len(tile.values))[:, None] == empty).astype(np.float32)
@@ -38,3 +48,14 @@ def settle_empty_scenes(tile: UnfoldedTile, objective: Objective, state: State) 
         maps = own.synthesise(maps, mode)
     state.fit[empty] += maps.reshape(len(empty), -1)
     state.dual[empty] = 0
+
+
+def _pyramid(sums: Array, counts: Array, modes: list[int]) -> Array:
+    """The means where there are counts, and elsewhere those of ever larger blocks around."""
+    if counts.all() or all(counts.shape[mode] == 1 for mode in modes):
+        return ratio(sums, counts)
+    parents = [np.arange(n) // (2 if mode in modes else 1) for mode, n in enumerate(sums.shape)]
+    around = _pyramid(sum_by(sums, parents), sum_by(counts, parents), modes)[np.ix_(*parents)]
+    return np.where(
+        counts > 0, ratio(sums, counts), scipy.ndimage.uniform_filter(around, axes=modes)
+    )

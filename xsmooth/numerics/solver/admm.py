@@ -1,28 +1,26 @@
-"""The one solver. With X = (d ∘ G) ×₁ Φ₁ … ×ₖ Φₖ held between two bounds, it minimises over G
+"""The one solver. With X = (d ∘ G) ×₁ Φ₁ … ×ₖ Φₖ, it minimises over G and the levels a
 
-    (1/2) Σ (w/σ²) (y − X)²  +  (μ/2) ‖G − G₀‖²  +  Σ penalties(G)
+    (1/2) Σ (w/σ²) (y − a − X)²  +  (1/2) Σ a²/τ²  +  (μ/2) ‖G − G₀‖²  +  Σ penalties(G)
 
-by ADMM, with one copy of X for the data and the bounds, and one copy of G for each penalty.
+by ADMM, with one copy of X for the data and any bounds, and one copy of G for each penalty. A
+censored observation counts only while the fit falls short of it.
 All arrays are unfolded along their first mode, and all steps work in place.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from xsmooth.numerics.arrays import Array, patches
 from xsmooth.numerics.bases.tensor import TensorBasis
+from xsmooth.numerics.solver.pace import Progress
 from xsmooth.numerics.solver.penalties import Rank, Volume
 
 RELAX = 1.95  # over-relaxation, which about halves the iterations
-RELAX_IN_TURN = 1.5  # for copies that are updated in turn, which oscillate if it is larger
-# After a step within this share of `tol`, the next is shortened, and so is usually the last. The
-# result is then continuous in the data: a rounding error cannot add or drop a whole step.
-FADE = 0.1
 
-Term = Sequence[tuple[tuple[slice, slice], Rank | Volume]]  # a sum over blocks that cover G
+Term = Sequence[tuple[slice, Rank | Volume]]  # a sum over runs of rows that cover G
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +33,9 @@ class Objective:
     volume: float = 1.0  # μ
     centre: Array | None = None  # G₀
     terms: Sequence[Term] = ()
-    bounds: tuple[Array, Array] | None = None
+    level_variance: Array | None = None  # τ² by column. Without it there are no levels
+    censored: Array | None = None  # 1 where the truth is at least y, −1 at most, and else 0
+    bounds: tuple[Array, Array] | None = None  # on X, by column
 
 
 @dataclass(eq=False)
@@ -45,13 +45,15 @@ class State:
     fit: Array  # X
     dual: Array  # the multiplier of X's copy, unscaled, so that it still holds when ρ changes
     core: Array  # G
+    level: Array  # a, by column
 
-    def copy(self) -> "State":
-        return State(self.fit.copy(), self.dual.copy(), self.core.copy())
+    @classmethod
+    def at(cls, fit: Array, core: Array) -> Self:
+        return cls(fit, np.zeros_like(fit), core, np.zeros_like(fit[0]))
 
 
 class Solution(NamedTuple):
-    fit: Array  # X
+    fit: Array  # X, without the levels
     iterations: int
     converged: bool
     g_plus_u: list[Array]  # for each penalty, whose copy of G is the proximal step of G − u
@@ -64,63 +66,72 @@ def minimise(
     max_iter: int,
     eta: float = 1.0,
     tol: float = 0.0,
-    watched: Array | int = 0,
-    in_turn: bool = False,
+    watch: Callable[[Array, Array], Array] = lambda fit, level: level,
 ) -> Solution:
-    """Iterate until a step changes the `watched` cells of X by an RMS of less than `tol`.
+    """Iterate until what `watch` takes from X and a seems within `tol` of its optimum.
 
-    ρ and η tie the copies of X and of G to them: they set the pace, and not the answer.
-    `in_turn` updates one copy of G in each iteration, which saves a tenth of the time.
+    ρ and η tie the copies of X and of G to them, and set the pace.
     """
-    gain = _gain(objective, rho)
+    data_step = _DataStep(objective, rho)
     x_plus_u = state.dual  # which lends its memory until the end
     x_plus_u /= rho
     x_plus_u += state.fit  # the scaled multiplier u and X are all that a step needs
     g_plus_u = [state.core.copy() for _ in objective.terms]  # one for each penalty
-    iteration, change, relax = 0, np.inf, RELAX_IN_TURN if in_turn else RELAX
-    while iteration < max_iter and change >= tol:
-        iteration, before = iteration + 1, state.fit.take(watched)
-        share = 1.0 if change >= (1 + FADE) * tol else (change / tol - 1) / FADE
-        _data_step(objective, gain, state.fit, x_plus_u, share * RELAX)
-        for k, (term, copy) in enumerate(zip(objective.terms, g_plus_u, strict=True)):
-            if not in_turn or k == (iteration - 1) % len(g_plus_u):
-                _penalty_step(term, state.core, copy, eta, share * relax)
+    progress = Progress(watch(state.fit, state.level), tol)
+    while progress.iterations < max_iter and not progress.arrived:
+        relax = RELAX * progress.stride
+        data_step(state, x_plus_u, relax)
+        for term, copy in zip(objective.terms, g_plus_u, strict=True):
+            _penalty_step(term, state.core, copy, eta, relax)
         coefficients = objective.basis.analyse(state.fit)
         _core_step(objective, coefficients, state.core, g_plus_u, rho, eta)
         state.fit = objective.basis.synthesise(coefficients)
-        change = float(np.mean((state.fit.take(watched) - before) ** 2)) ** 0.5
+        progress.record(watch(state.fit, state.level))
     x_plus_u -= state.fit
     x_plus_u *= rho
-    return Solution(state.fit, iteration, change < tol, g_plus_u)
+    return Solution(state.fit, progress.iterations, progress.arrived, g_plus_u)
 
 
-def _gain(objective: Objective, rho: float) -> Array:
-    """How far each cell of the copy moves to its observation: w / (w + ρσ²)."""
-    gain = np.full(objective.data.shape, rho, objective.amplitude.dtype)
-    for factor in objective.noise:
-        gain *= factor
-    gain += objective.weights
-    return np.divide(objective.weights, gain, out=gain)
+class _DataStep:
+    """Updates the levels and X's copy, and leaves X + u in both `state.fit` and `x_plus_u`."""
 
+    def __init__(self, objective: Objective, rho: float) -> None:
+        # How far each cell of the copy moves to its observation: w / (w + ρσ²).
+        gain = np.full(objective.data.shape, rho, objective.amplitude.dtype)
+        for factor in objective.noise:
+            gain *= factor
+        gain += objective.weights
+        self.objective, self.gain = objective, np.divide(objective.weights, gain, out=gain)
+        if objective.level_variance is not None:
+            self.ease = rho * objective.level_variance
+            self.stiffness = 1 + self.ease * self.gain.sum(axis=0)
 
-def _data_step(
-    objective: Objective, gain: Array, fit: Array, x_plus_u: Array, relax: float
-) -> None:
-    """Update X's copy, and leave X + u in both arrays."""
-    for patch in patches(fit.shape):
-        x, s = fit[patch], x_plus_u[patch]
-        copy = x + x
-        copy -= s
-        miss = objective.data[patch] - copy
-        miss *= gain[patch]
-        copy += miss
-        if objective.bounds is not None:
-            np.maximum(copy, objective.bounds[0][patch[1]], out=copy)
-            np.minimum(copy, objective.bounds[1][patch[1]], out=copy)
-        copy -= x
-        copy *= relax
-        s += copy
-        x[...] = s
+    def __call__(self, state: State, x_plus_u: Array, relax: float) -> None:
+        objective, pull = self.objective, np.zeros_like(state.level)
+        has_levels = objective.level_variance is not None
+        for patch in patches(x_plus_u.shape):
+            x, s, columns = state.fit[patch], x_plus_u[patch], patch[1]
+            move = x - s
+            miss = objective.data[patch] - x
+            miss -= move
+            if has_levels:
+                miss -= state.level[columns]
+            if objective.censored is not None:
+                miss *= miss * objective.censored[patch] >= 0
+            miss *= self.gain[patch]
+            if has_levels:
+                pull[columns] += miss.sum(axis=0)
+            move += miss
+            if objective.bounds is not None:
+                move.clip(*(end[columns] - x for end in objective.bounds), out=move)
+            move *= relax
+            s += move
+            x[...] = s
+        if has_levels:
+            change = (self.ease * pull - state.level) / self.stiffness
+            state.level += change
+            x_plus_u -= np.multiply(self.gain, relax * change, out=state.fit)
+            state.fit[...] = x_plus_u
 
 
 def _penalty_step(term: Term, core: Array, g_plus_u: Array, eta: float, relax: float) -> None:

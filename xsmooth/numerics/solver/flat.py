@@ -19,7 +19,7 @@ from xsmooth.numerics.unfolding import UnfoldedTile
 THRESHOLD = 0.01  # of the data's norm: η is such that each step shrinks by this much
 VOLUME_PACE = 0.1  # of the geometric mean of the curvatures in the gaps and at the observations
 PLAIN_RHO = 0.01  # with no penalty at all, the copy should all but equal the observations
-TOLERANCE, MAX_ITER = 1e-4, 1000
+TOLERANCE, MAX_ITER = 2e-3, 1000
 
 
 class FlatHyperparameters(NamedTuple):
@@ -45,13 +45,13 @@ def solve(
         basis=basis,
         amplitude=np.broadcast_to(1.0, core.shape),
         volume=given.volume_penalty,
-        terms=[[(np.s_[:, :], penalty)] for penalty in penalties],
+        terms=[[(np.s_[:], penalty)] for penalty in penalties],
         bounds=tile.bounds,
     )
     eta = given.rank_penalty / max(len(modes), 1) / (THRESHOLD * norm(tile))
     rho = eta * len(modes) + VOLUME_PACE * given.volume_penalty**0.5 or PLAIN_RHO
-    state = State(basis.synthesise(core.copy()), np.zeros(start.shape), core)
-    return minimise(objective, state, rho, max_iter, eta, tol, tile.sample)
+    state = State.at(basis.synthesise(core.copy()), core)
+    return minimise(objective, state, rho, max_iter, eta, tol, tile.glance)
 
 
 def tucker_rank(tile: UnfoldedTile, basis: TensorBasis, solution: Solution) -> list[int]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.tensor import TensorBasis
 from xsmooth.numerics.settings import Settings
@@ -9,8 +11,8 @@ from xsmooth.numerics.solver import pace
 from xsmooth.numerics.solver.admm import Objective, Solution, State, Term, minimise
 from xsmooth.numerics.unfolding import UnfoldedTile
 
-ERROR_SHARE, ETA = 0.3, 0.5  # the pace of ADMM; see `pace.rho`
-TOLERANCE = 0.013  # of the expected error, beside which a smaller change does not show
+ERROR_SHARE, GAP_PACE, ETA = 0.3, 0.6, 0.5  # the pace of ADMM; see `pace.rho`
+TOLERANCE = 0.13  # of the expected error. A fill that far from its optimum has 1% more
 MAX_ITER = 200
 
 
@@ -18,11 +20,12 @@ MAX_ITER = 200
 class Hyperparameters:
     """All that is learned from the data. Given these, the problem is convex."""
 
-    basis: TensorBasis  # Φ, with the columns of G in order of wavenumber
+    basis: TensorBasis  # Φ
     amplitude: Array  # d
     noise: tuple[Array, ...]  # factors of σ², the first by pixel and the others by scene
-    ranks: Term  # λ for each block of G. A series has none
-    volumes: Term  # μ and C for each block. With none, C is the identity
+    level_variance: Array | None  # τ² by pixel. None where the spectrum holds them
+    ranks: Term  # λ for each run of rows, or for none
+    volumes: Term  # μ and C for each run of rows. With none, C is the identity
     volume_penalty: float  # μ
     gap_error: float  # the mean squared error that is expected in the gaps
 
@@ -32,7 +35,7 @@ class Hyperparameters:
 
 
 def solve(tile: UnfoldedTile, given: Hyperparameters, start: State, settings: Settings) -> Solution:
-    """Changes none of its inputs, so one set of hyperparameters serves any number of solves."""
+    """Uses up `start`, but one set of hyperparameters serves any number of solves."""
     objective = Objective(
         tile.values,
         tile.weights,
@@ -41,9 +44,12 @@ def solve(tile: UnfoldedTile, given: Hyperparameters, start: State, settings: Se
         given.amplitude,
         volume=0.0 if given.volumes else given.volume_penalty,
         terms=[term for term in (given.ranks, given.volumes) if term],
-        bounds=tile.bounds,
+        level_variance=given.level_variance,
+        censored=tile.censored,
     )
-    rho = pace.rho(given.amplitude, ERROR_SHARE * given.gap_error)
-    tol = settings.tol or TOLERANCE * given.gap_error**0.5
+    # Wider gaps hold stronger functions, which a smaller ρ settles.
+    rho = GAP_PACE / tile.depth * pace.rho(given.amplitude, ERROR_SHARE * given.gap_error)
+    tol = settings.tol or TOLERANCE * (given.gap_error + float(np.median(given.noise[0]))) ** 0.5
     most = settings.max_iter or MAX_ITER
-    return minimise(objective, start.copy(), rho, most, ETA, tol, tile.sample, in_turn=True)
+    solution = minimise(objective, start, rho, most, ETA, tol, tile.glance)
+    return solution._replace(fit=np.add(solution.fit, start.level, out=solution.fit))

@@ -3,12 +3,14 @@
 Each has a proximal step: the Z that minimises penalty(Z) + (η/2) ‖Z − block‖², as a new array.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from xsmooth.numerics.arrays import Array, fold, unfold
+from xsmooth.numerics.bases.patches import Patches
 
 
 class Rank(NamedTuple):
@@ -30,16 +32,63 @@ class Rank(NamedTuple):
         return fold(shrunk, self.mode, self.shape).reshape(block.shape)
 
 
-class Volume(NamedTuple):
-    """(μ/2) tr(Gᵀ C⁻¹ G), where C has these eigenvalues and eigenvectors."""
+class Covariance(NamedTuple):
+    """Eigenvalues and eigenvectors, of one matrix or of a stack."""
 
-    weight: float
     variances: Array
     vectors: Array
 
+    def wiener(self, noise: float) -> Array:
+        """The matrix C (C + noise)⁻¹."""
+        return (self.vectors * _gain(self.variances, noise)) @ self.vectors.T
+
+
+class Scale(NamedTuple):
+    """The covariance of a coarse map: in each patch, that of the rows ⊗ that of its places."""
+
+    patches: Patches
+    rows: Covariance
+    places: Covariance | None
+
+    def filtered(self, corner: Array, noise: float) -> Array:
+        """C (C + noise)⁻¹ times the patches' corner of G."""
+        columns = corner.reshape(len(corner), -1)
+        if self.places is None:
+            return (self.rows.wiener(noise) @ columns).reshape(corner.shape)
+        pieces = self.places.vectors.mT @ self.patches.cut(columns.T @ self.rows.vectors)
+        pieces *= _gain(self.places.variances[..., None] * self.rows.variances, noise)
+        joined = self.patches.join(self.places.vectors @ pieces)
+        return (self.rows.vectors @ joined.T).reshape(corner.shape)
+
+
+class Volume(NamedTuple):
+    """(μ/2) gᵀ C⁻¹ g for the cells g of a block, whose proximal step is a Wiener filter.
+
+    Where scales share columns, their filters are averaged. The average is symmetric and lies
+    between 0 and 1, so for a given η it is the proximal step of one convex quadratic.
+    """
+
+    weight: float
+    sizes: tuple[int, ...]  # of the modes along the columns
+    rows: Covariance  # for the columns that are in no scale
+    scales: Sequence[Scale] = ()
+
     def prox(self, block: Array, eta: float) -> Array:
-        gain = eta * self.variances / (eta * self.variances + self.weight)
-        return (self.vectors * gain) @ self.vectors.T @ block
+        noise, covers = self.weight / eta, np.zeros(self.sizes, block.dtype)
+        folded = block.reshape(-1, *self.sizes)
+        result = (self.rows.wiener(noise) @ block).reshape(folded.shape)
+        for scale in self.scales:
+            covers[scale.patches.corner] += 1
+        result *= covers == 0
+        for scale in self.scales:
+            corner = scale.patches.corner
+            share = covers[corner] ** -0.5
+            result[corner] += share * scale.filtered(share * folded[corner], noise)
+        return result.reshape(block.shape)
+
+
+def _gain(variances: Array, noise: float) -> Array:
+    return variances / (variances + noise)
 
 
 def singular_values(matrix: Array) -> Array:

@@ -1,0 +1,57 @@
+"""What is taken out of a tile first, so that one spectrum can describe all of its pixels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy
+
+from xsmooth.numerics.arrays import Array, ratio
+from xsmooth.numerics.learning.start import bridge_map
+from xsmooth.numerics.unfolding import UnfoldedTile
+
+CONTRAST = 4  # a pixel that varies this many times less than is usual gets an amplitude of its own
+# Of the variance: from where the pixel effects count as relief, partly and wholly. Less is only the
+# trail of the moving pattern.
+RELIEF = (0.15, 0.4)
+CALMEST = 1e-3  # amplitude, below which rounding would be magnified
+
+
+def without_slope(tile: UnfoldedTile, modes: Sequence[int]) -> UnfoldedTile:
+    """Less each label's plane along these modes. Cosines level off at an edge, and waves wrap."""
+    sums, counts = tile.values.sum(axis=0, dtype=float), tile.per_column
+    terms: list[Array] = []
+
+    def part_along(term: Array, totals: Array) -> Array:
+        return term * ratio(tile.by_label(term * totals), tile.by_label(term**2 * counts))
+
+    nodes = np.meshgrid(*(axis.nodes - axis.nodes[0] for axis in tile.axes[1:]), indexing="ij")
+    for term in (np.ones(len(sums)), *(nodes[mode - 1].ravel() for mode in modes)):
+        novel = term - sum(part_along(earlier, term * counts) for earlier in terms)
+        terms.append(novel * (abs(novel) > 1e-9 * term.max()))  # what is less is rounding
+    plane = np.sum([part_along(term, sums) for term in terms], axis=0)
+    return tile.rescaled(plane, np.ones(len(plane)))
+
+
+def without_relief(tile: UnfoldedTile) -> UnfoldedTile:
+    """Less each pixel's lasting effect, which would seem to drift in a frame that moves."""
+    seen = tile.per_column > 0
+    relief = bridge_map(tile, tile.own_effects[1] * seen, seen)
+    relief *= np.interp(relief[seen].var() * tile.count / (tile.values**2).sum(), RELIEF, (0, 1))
+    return tile.rescaled(relief, np.ones(len(relief)))
+
+
+def with_calm_pixels_magnified(tile: UnfoldedTile) -> UnfoldedTile:
+    """About their own level, so that the errors of a rough region stay out of a calm one."""
+    level = ratio(tile.values.sum(axis=0), tile.per_column).astype(np.float32)
+    spread = abs(tile.values - level).sum(axis=0, where=tile.seen, dtype=float)
+    count = (tile.per_column - 1.0).clip(0)
+    usual = ratio(tile.by_label(spread), tile.by_label(count))
+    space = [k for k, axis in enumerate(tile.axes[1:]) if axis.role != "label"]
+    spread, count = (
+        scipy.ndimage.uniform_filter(each.reshape(tile.shape[1:]), 3, axes=space).ravel()
+        for each in (spread, count)
+    )
+    # A few dry days do not make a desert.
+    own = np.maximum(ratio(spread, count * usual, 1), 1 / count.clip(1) ** 2)
+    amplitude = (CONTRAST * own).clip(CALMEST, 1)
+    return tile.rescaled(level * (1 - amplitude), amplitude) if amplitude.min() < 1 else tile

@@ -1,0 +1,92 @@
+"""Whether a pattern drifts or lies aslant, which a basis of cosines cannot tell from its mirror."""
+
+import numpy as np
+import scipy
+
+from xsmooth.numerics.arrays import Array, ratio
+from xsmooth.numerics.unfolding import UnfoldedTile
+
+SHORTEST = 16  # cells along an axis, for a direction to show
+SCENES = 12  # pairs that are compared
+DETAIL = 9  # cells, the width of the features that are followed
+LAGS = (1, 4)  # steps, for a fast drift and a slow one
+# In correlation. Where a shift or a diagonal gains less, cosines win by their edges and patches.
+LEAST_DRIFT, LEAST_SLANT = 0.18, 0.3
+LUCK = 5  # times the median, or over three standard deviations
+PRIOR, PRIOR_SHARE = 300, 0.05  # uncorrelated pairs added at every shift, against lucky ones
+
+
+def velocity(tile: UnfoldedTile) -> Array | None:
+    """In cells a step along the last modes. It is zero for a slant, and None for no direction."""
+    suitable = [
+        axis.role == "space" and axis.even and axis.basis == (None, None) and len(axis) >= SHORTEST
+        for axis in tile.axes[:0:-1]
+    ]
+    modes = int(np.cumprod(suitable[:2]).sum())
+    lags = [lag for lag in LAGS if modes and tile.axes[0].even and 2 * lag < len(tile.values)]
+    for lag in lags:
+        shift = _shift(tile, lag, modes)
+        if shift is not None:
+            return shift / lag
+    if modes == 2 and _slant(_correlation(tile, 0, modes, DETAIL)) > LEAST_SLANT:
+        return np.zeros(2)
+    return None
+
+
+def _shift(tile: UnfoldedTile, lag: int, modes: int) -> Array | None:
+    """That of the detail in `lag` steps, if it is clear, and if broad features do not stay put."""
+    detail = _correlation(tile, lag, modes, DETAIL)
+    peak = np.unravel_index(detail.argmax(), detail.shape)
+    if detail[peak] - max(detail.flat[0], 0) < LEAST_DRIFT + _luck(detail):
+        return None
+    broad = _correlation(tile, lag, modes, max(detail.shape))
+    if broad[peak] < broad.flat[0]:
+        return None
+    before, after = np.array([[np.roll(detail, s, k)[peak] for k in range(modes)] for s in (1, -1)])
+    vertex = ratio(after - before, 2 * (2 * detail[peak] - before - after))  # of their parabola
+    lengths = np.array(detail.shape)
+    return (peak + lengths // 2) % lengths - lengths // 2 + vertex
+
+
+def _slant(correlation: Array) -> float:
+    """How far the correlation at short shifts differs from its mirror image, beyond luck."""
+    near = np.arange(1, DETAIL // 2)
+    mirrored = correlation[np.ix_(near, near)] - correlation[np.ix_(near, -near)]
+    return float(abs(mirrored).max()) - _luck(correlation)
+
+
+def _luck(correlation: Array) -> float:
+    """What a map with few features reaches by chance, from the correlation at most shifts."""
+    return LUCK * float(np.median(abs(correlation)))
+
+
+def _correlation(tile: UnfoldedTile, lag: int, modes: int, width: int) -> Array:
+    """Between the features of the clearest scenes and of those `lag` steps on, at every shift."""
+    cover = tile.per_row[lag:] * tile.per_row[: len(tile.values) - lag].astype(float)
+    spans = np.array_split(np.arange(len(cover)), min(SCENES, len(cover)))
+    rows = np.array([span[cover[span].argmax()] for span in spans])
+    shape, axes = tile.shape[-modes:], range(-modes, 0)
+
+    def spectra(scenes: Array) -> list[Array]:
+        return [scipy.fft.rfftn(x, axes=axes) for x in _features(tile, scenes, shape, width)]
+
+    earlier = spectra(rows)
+    products, pairs = (
+        scipy.fft.irfftn((first.conj() * second).sum(axis=0), shape)
+        for first, second in zip(earlier, spectra(rows + lag) if lag else earlier, strict=True)
+    )
+    return products / (pairs + PRIOR + PRIOR_SHARE * pairs.max())
+
+
+def _features(
+    tile: UnfoldedTile, rows: Array, shape: tuple[int, ...], width: int
+) -> tuple[Array, Array]:
+    """Anomalies less their local mean, with a variance of 1; and where they are seen."""
+    seen = tile.seen[rows].reshape(-1, *shape).astype(np.float32)
+    usual = tile.own_effects[1] if len(tile.values) > 2 else 0
+    anomaly = (tile.values[rows] - usual).reshape(seen.shape) * seen
+    axes = range(1, seen.ndim)
+    sums, counts = (scipy.ndimage.uniform_filter(x, width, axes=axes) for x in (anomaly, seen))
+    features = (anomaly - sums / counts.clip(1e-6)) * seen
+    features = np.copysign(np.sqrt(abs(features)), features)  # so that one storm does not decide
+    return features * ratio(seen.sum(), (features**2).sum()) ** 0.5, seen

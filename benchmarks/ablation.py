@@ -1,7 +1,7 @@
 """What each part of the model gives, found by switching it off.
 
 python benchmarks/ablation.py FOLDER [PART ...]   the change in error on cubes as for accuracy.py
-python benchmarks/ablation.py tests [PART ...]    the tests that then fail, which must be some
+python benchmarks/ablation.py tests [PART ...]    the first test that then fails, as one must
 """
 
 import sys
@@ -140,7 +140,7 @@ def on_tests(parts):
     for part in parts:
         failures = Failures()
         with off(part), redirect_stdout(StringIO()):
-            pytest.main(["tests/numerics/test_parts.py", "--tb=no"], [failures])
+            pytest.main(["tests/numerics/test_parts.py", "--tb=no", "-x"], [failures])
         print(f"{part:26}", *failures or ["NO TEST FAILS"], flush=True)
         unnoticed += [] if failures else [part]
     sys.exit(bool(unnoticed))

@@ -2,7 +2,7 @@
 
 python benchmarks/accuracy.py FOLDER [PART ...]
 
-The parts are fill, tiles, error_bars, validation, robust and interpolation.
+The parts are fill, tiles, wide_tiles, error_bars, validation, robust and interpolation.
 """
 
 import sys
@@ -28,6 +28,16 @@ def tiles(truth, gappy, hidden):
     halves = {dim: (size + 1) // 2 for dim, size in gappy.sizes.items()}
     tiled, whole = (rmse(gappy.smooth_tucker.fill(tile=t), truth, hidden) for t in (halves, None))
     return {"tiled / whole": tiled / whole}
+
+
+def wide_tiles(truth, gappy, hidden):
+    """The first 48 steps, half of them hidden by clouds that are half the map wide."""
+    truth, width = truth[:48], 0.2 * np.sqrt(truth[0].size)
+    white = np.random.default_rng(0).standard_normal(truth.shape)
+    storms = ndimage.gaussian_filter(white, (1.5, width, width), mode="wrap")
+    hidden, seen = storms > np.median(storms), truth.notnull().values
+    hidden &= seen & (seen & ~hidden).any(axis=0)
+    return tiles(truth, truth.where(~hidden), hidden)
 
 
 def error_bars(truth, gappy, hidden):
@@ -84,7 +94,8 @@ def interpolation(truth, gappy, hidden):
 
 
 if __name__ == "__main__":
-    parts = {p.__name__: p for p in (fill, tiles, error_bars, validation, robust, interpolation)}
+    every = fill, tiles, wide_tiles, error_bars, validation, robust, interpolation
+    parts = {part.__name__: part for part in every}
     cases = {path.stem: xr.load_dataset(path) for path in sorted(Path(sys.argv[1]).glob("*.nc"))}
     for name in sys.argv[2:] or parts:
         rows = {

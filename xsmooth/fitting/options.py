@@ -112,8 +112,8 @@ class Options(TypedDict, total=False):
     tile : int or dict
         The cells that a tile spans before its overlap, for all dimensions or by dimension.
     tol : float
-        The solver stops when an iteration changes the fit by less than this share of the data's
-        spread. By default, by less than 1.3% of the fill's expected error.
+        The solver stops when the fills seem to lie within this share of the data's spread of
+        their optimum. By default, within 5 to 15% of their expected error.
     max_iter : int
         The most iterations of the final solve; 200 by default, or 1000 for ``"flat"``. Reaching it
         shows in the field's `diagnostics`, and gives no warning.

@@ -41,13 +41,11 @@ def learn(
     )
     draw = Draw.of(tile, model, settings.seed)
 
-    def core_of(cells: Array) -> Array:
-        return basis.analyse(cells) / amplitude
-
+    ours = basis.analyse(guess.copy())
     for _ in range(INITIAL_PASSES):
-        amplitude *= bands.change(core_of(guess.copy()), core_of(draw.guess()[0]), step=1)
-    data, twin = State.at(guess, np.empty_like(amplitude)), draw.start()
-    del guess
+        amplitude *= bands.change(ours / amplitude, basis.analyse(draw.guess()[0]) / amplitude, 1)
+    data, twin = State.at(guess, ours), draw.start()
+    del guess, ours
     for error_share in np.geomspace(*ERROR_SHARES, ROUNDS):
         _fit_both(data, twin, draw, pace.rho(amplitude, error_share * draw.gap_error(twin)))
         amplitude *= bands.change(data.core, twin.core, STEP)

@@ -1,4 +1,4 @@
-"""The default model: Smooth Tucker in a learned spectrum, with penalties on blocks of G."""
+"""The default model: Smooth Tucker in a learned spectrum, with learned penalties on G."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from xsmooth.numerics.solver.admm import Objective, Solution, State, Term, minim
 from xsmooth.numerics.unfolding import UnfoldedTile
 
 ERROR_SHARE, GAP_PACE, ETA = 0.3, 0.6, 0.5  # the pace of ADMM; see `pace.rho`
-TOLERANCE = 0.13  # of the expected error. A fill that far from its optimum has 1% more
+TOLERANCE = 0.145  # of the expected error. A fill that far from its optimum has 1% more
 MAX_ITER = 200
 
 
@@ -30,8 +30,9 @@ class Hyperparameters:
     gap_error: float  # the mean squared error that is expected in the gaps
 
     def __post_init__(self) -> None:
-        for array in (self.amplitude, *self.noise):
-            array.flags.writeable = False
+        for array in (self.amplitude, *self.noise, self.level_variance):
+            if array is not None:
+                array.flags.writeable = False
 
 
 def solve(tile: UnfoldedTile, given: Hyperparameters, start: State, settings: Settings) -> Solution:
@@ -47,9 +48,10 @@ def solve(tile: UnfoldedTile, given: Hyperparameters, start: State, settings: Se
         level_variance=given.level_variance,
         censored=tile.censored,
     )
-    # Wider gaps hold stronger functions, which a smaller ρ settles.
+    # Deeper gaps hold stronger functions, which need a smaller ρ and hide more of the distance.
     rho = GAP_PACE / tile.depth * pace.rho(given.amplitude, ERROR_SHARE * given.gap_error)
-    tol = settings.tol or TOLERANCE * (given.gap_error + float(np.median(given.noise[0]))) ** 0.5
+    expected = given.gap_error + float(np.median(given.noise[0]))
+    tol = settings.tol or TOLERANCE * (expected / tile.depth) ** 0.5
     most = settings.max_iter or MAX_ITER
     solution = minimise(objective, start, rho, most, ETA, tol, tile.glance)
     return solution._replace(fit=np.add(solution.fit, start.level, out=solution.fit))

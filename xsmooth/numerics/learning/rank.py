@@ -1,25 +1,28 @@
 """The rank penalty's weight λ, for data in which a few patterns keep coming back."""
 
+from math import ceil
+
 import numpy as np
 
-from xsmooth.numerics.arrays import Array
+from xsmooth.numerics.arrays import Array, ratio
+from xsmooth.numerics.bases.tensor import TensorBasis
 from xsmooth.numerics.learning.covariance import row_groups
 from xsmooth.numerics.solver.admm import Term
 from xsmooth.numerics.solver.penalties import Rank, singular_values
 
+COLUMNS = 4000  # of G, which show its rank well enough
+LOUD = 0.75  # the quantile of the scenes' sizes at which they are capped
 LARGEST_SHARE = 0.5  # of the prior; the volume penalty keeps the rest
 # The data's effective rank over the twin's, where the penalty has that share and where it has none.
 # On data of a higher rank it costs time, and dilutes the covariances.
 LOW_RANK = (0.6, 0.72)
 
 
-def share_of(core: Array, twin: Array) -> float:
+def share_of(basis: TensorBasis, core: Array, twin: Array) -> float:
     """Of the prior, that the rank penalty takes, from G of the data and the twin."""
     if min(core.shape) == 1:
         return 0.0
-    ours, theirs = (
-        np.mean([_effective(each[rows]) for rows in row_groups(len(each))]) for each in (core, twin)
-    )
+    ours, theirs = (_effective(basis, each) for each in (core, twin))
     return float(np.interp(ours / theirs, LOW_RANK, (LARGEST_SHARE, 0)))
 
 
@@ -35,7 +38,13 @@ def penalties(core: Array, weight: float | None, share: float) -> Term:
     return tuple((rows, rank(core[rows])) for rows in row_groups(len(core)))
 
 
-def _effective(block: Array) -> float:
-    """The rank, if all singular values were equal or zero."""
-    values = singular_values(block) + 1e-15
-    return float(values.sum() ** 2 / (values @ values))
+def _effective(basis: TensorBasis, core: Array) -> float:
+    """The rank of the scenes, were all its singular values equal.
+
+    The loudest scenes are turned down, since a few noisy ones would pass for a low rank.
+    """
+    scenes = basis.bases[0].synthesise(core[:, :: ceil(core.shape[1] / COLUMNS)].copy(), 0)
+    sizes = np.linalg.norm(scenes, axis=1, keepdims=True)
+    scenes = ratio(scenes, sizes.clip(np.quantile(sizes, LOUD)))
+    spectra = (singular_values(scenes[rows]) + 1e-15 for rows in row_groups(len(scenes)))
+    return float(np.mean([values.sum() ** 2 / (values @ values) for values in spectra]))

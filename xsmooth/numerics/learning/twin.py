@@ -63,7 +63,7 @@ def learn(
         factors = noise.factors(tile, variance + floor, *misfits)
     gap_error, sampled, twin_core = draw.gap_error(twin), draw.error(twin, tile.sample), twin.core
     del twin, draw
-    share = rank.share_of(data.core, twin_core)
+    share = rank.share_of(basis, data.core, twin_core)
     usual = VOLUME * (1 - share) if min(amplitude.shape) > 1 else 1.0
     weight = usual if settings.volume_penalty is None else settings.volume_penalty
     learned = Hyperparameters(

@@ -24,7 +24,8 @@ class Estimate(NamedTuple):
 
 def bytes_per_cell(settings: Settings, modes: int) -> int:
     """Roughly, at the peak of a solve."""
-    return 8 * (14 + modes) if settings.flat else 4 * (22 if settings.robust else 15)
+    by_pixel = 4 * 24 * (modes == 2)  # on a single map, such arrays are as large as the data
+    return by_pixel + (8 * (14 + modes) if settings.flat else 4 * (22 if settings.robust else 15))
 
 
 def estimate(tile: Tile, settings: Settings) -> Estimate:

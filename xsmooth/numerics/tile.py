@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from xsmooth.numerics.arrays import Array, others
-from xsmooth.numerics.bases.axis import Axis, leading
+from xsmooth.numerics.bases.axis import Axis, is_map, leading
 from xsmooth.numerics.bases.basis import LONGEST_MATRIX
 
 # Between the ends of an axis that is closed to a circle: a share of it, or some steps of drift.
@@ -42,8 +42,7 @@ class ModeOrder(NamedTuple):
     @classmethod
     def of(cls, tile: Tile, padded: bool) -> Self:
         axes = [Axis.of(np.arange(len(tile.values)), "label"), *tile.axes]
-        long = [axis.role for axis in axes if axis.role != "label" and len(axis) > 1]
-        lead = [] if long == ["space", "space"] else leading(axes)  # a map's rows are no scenes
+        lead = [] if is_map(axes) else leading(axes)
         rest = others(lead, len(axes))
         first = axes[lead[0]] if lead else Axis.of(np.zeros(1))
         later = (_padded(axes[k]) if padded else axes[k] for k in rest)

@@ -139,6 +139,11 @@ def leading(axes: Iterable[Axis]) -> list[int]:
     return [k for k, axis in enumerate(axes) if axis.role != "label" and len(axis) > 1][:1]
 
 
+def is_map(axes: Iterable[Axis]) -> bool:
+    """Whether these are the axes of a single map, whose rows are no scenes."""
+    return [axis.role for axis in axes if axis.role != "label" and len(axis) > 1] == ["space"] * 2
+
+
 def _negligible(steps: Array) -> Array:
     """Steps far below both the usual step and those nearby, which spares a stretched axis."""
     if len(steps) < 2:

@@ -66,7 +66,6 @@ PARTS = {
     "levels": (levels, {"first_variance": lambda *_: None}),
     "amplitudes": (evening, {"CALMEST": 1}),
     "slope": (evening, {"without_slope": lambda tile, _: tile}),
-    "relief": (evening, {"without_relief": lambda tile: tile}),
     "censoring": (unfolding, {"PILE": 1}),
     "clipped mean": (censoring, {"REACH": 0}),
     "rho by depth": (UnfoldedTile, {"depth": 1}),

@@ -68,8 +68,6 @@ def _evened(tile: Tile, order: ModeOrder) -> tuple[UnfoldedTile, ModeOrder, Arra
     if velocity is not None:
         order = order.closed(velocity)
         unfolded = UnfoldedTile.of(tile, order)
-    if velocity is not None and velocity.any():
-        unfolded = evening.without_relief(unfolded)
     if velocity is not None or len(unfolded.values) == 1:
         unfolded = evening.without_slope(unfolded, sloped)
     return evening.with_calm_pixels_magnified(unfolded), order, velocity

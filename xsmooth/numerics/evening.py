@@ -6,13 +6,9 @@ import numpy as np
 import scipy
 
 from xsmooth.numerics.arrays import Array, ratio
-from xsmooth.numerics.learning.start import bridge_map
 from xsmooth.numerics.unfolding import UnfoldedTile
 
 CONTRAST = 4  # a pixel that varies this many times less than is usual gets an amplitude of its own
-# Of the variance: from where the pixel effects count as relief, partly and wholly. Less is only the
-# trail of the moving pattern.
-RELIEF = (0.15, 0.4)
 CALMEST = 1e-3  # amplitude, below which rounding would be magnified
 
 
@@ -30,14 +26,6 @@ def without_slope(tile: UnfoldedTile, modes: Sequence[int]) -> UnfoldedTile:
         terms.append(novel * (abs(novel) > 1e-9 * term.max()))  # what is less is rounding
     plane = np.sum([part_along(term, sums) for term in terms], axis=0)
     return tile.rescaled(plane, np.ones(len(plane)))
-
-
-def without_relief(tile: UnfoldedTile) -> UnfoldedTile:
-    """Less each pixel's lasting effect, which would seem to drift in a frame that moves."""
-    seen = tile.per_column > 0
-    relief = bridge_map(tile, tile.own_effects[1] * seen, seen)
-    relief *= np.interp(relief[seen].var() * tile.count / (tile.values**2).sum(), RELIEF, (0, 1))
-    return tile.rescaled(relief, np.ones(len(relief)))
 
 
 def with_calm_pixels_magnified(tile: UnfoldedTile) -> UnfoldedTile:

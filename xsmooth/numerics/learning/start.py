@@ -15,20 +15,15 @@ def bridge_gaps(tile: UnfoldedTile, values: Array) -> Array:
     """Fill the gaps, over `values`: with scene effects and lines in time, or from around."""
     values *= tile.seen
     if len(values) == 1:
-        return bridge_map(tile, values, tile.seen)
+        modes = [mode for mode, axis in enumerate(tile.axes[1:]) if axis.role != "label"]
+        sums, counts = (x.reshape(tile.shape[1:]).astype(np.float32) for x in (values, tile.seen))
+        return _pyramid(sums, counts, modes).reshape(values.shape)
     scene = tile.effects(values)[0][:, None]
     for columns in runs(values.shape[1], len(values)):
         seen = tile.seen[:, columns]
         anomaly = (values[:, columns] - scene) * seen
         values[:, columns] = scene + bridge(anomaly, seen, tile.axes[0].nodes, len(values))
     return values
-
-
-def bridge_map(tile: UnfoldedTile, values: Array, seen: Array) -> Array:
-    """A row of values that are zero where they are not seen, with those filled from around."""
-    modes = [mode for mode, axis in enumerate(tile.axes[1:]) if axis.role != "label"]
-    sums, counts = (x.reshape(tile.shape[1:]).astype(np.float32) for x in (values, seen))
-    return _pyramid(sums, counts, modes).reshape(values.shape)
 
 
 def settle_empty_scenes(tile: UnfoldedTile, objective: Objective, state: State) -> None:

@@ -20,7 +20,9 @@ from xsmooth.tiling.survey import Channel
 
 DETAIL_PRIOR = 2  # observations with no detail, added to those of each pixel
 FEW = 0.1  # of a tile's pixels: too few to give a scene's level
-NEAR = 4  # cells from an observation within which a tile always knows better than the coarse fit
+NEAR = 2  # cells from an observation within which a tile always knows better than the coarse fit
+HANDOVER = 4  # cells beyond that, or a quarter of the way to the tile's border, until it does not
+RESOLVED = 4  # blocks, the width of the narrowest feature that the coarse fit gets right
 
 
 class _Counted(Axis):
@@ -49,7 +51,19 @@ class CoarseFit(NamedTuple):
         if seen.any() and has_steps:
             align_scenes(fit["values"], coarse["values"], seen)
         for name in coarse if share.min() < 1 else ():
-            fit[name][...] = coarse[name] + share * np.nan_to_num(fit[name] - coarse[name])
+            excess = np.nan_to_num(fit[name] - coarse[name])
+            broad = self._resolved(excess, axes) if name == "values" else excess
+            fit[name][...] = coarse[name] + excess - (1 - share) * broad
+
+    def _resolved(self, values: Array, fine: Sequence[Axis]) -> Array:
+        """The scales that the blocks can show. Finer ones are always the tile's own."""
+        widths = [
+            round(RESOLVED * coarse.steps.mean() / axis.steps.mean()) | 1
+            if axis.role == "space" and min(len(axis), len(coarse)) > 1
+            else 1
+            for coarse, axis in zip(self.axes, fine, strict=True)
+        ]
+        return np.asarray(scipy.ndimage.uniform_filter(values, widths))
 
 
 def coarse_fits(channel: Channel, layout: Layout, settings: Settings) -> da.Array:
@@ -94,7 +108,7 @@ def _own_share(observed: Array, margins: Sequence[Array]) -> Array:
     reach: Array = np.full((), np.inf, np.float32)
     for mode, margin in enumerate(margins):
         reach = np.minimum(reach, along(margin.astype(np.float32), mode, observed.ndim))
-    depth = ((distance - NEAR) / np.maximum(reach, 2 * NEAR)).clip(0, 1)
+    depth = ((distance - NEAR) / np.maximum(reach / 4, HANDOVER)).clip(0, 1)
     return 1 - depth**2 * (3 - 2 * depth)
 
 

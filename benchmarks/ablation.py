@@ -17,7 +17,7 @@ import xarray as xr
 from scipy import ndimage
 
 from xsmooth.fitting import problem
-from xsmooth.numerics import censoring, evening, unfolding
+from xsmooth.numerics import censoring, evening, gaps, unfolding
 from xsmooth.numerics.bases import cycles
 from xsmooth.numerics.learning import (
     covariance,
@@ -38,7 +38,7 @@ from xsmooth.numerics.unfolding import UnfoldedTile
 from xsmooth.tiling import coarse
 
 estimated, factors, find_domain = covariance._covariance, noise.factors, problem.find_domain
-effects = UnfoldedTile.effects
+effects, first_share = UnfoldedTile.effects, levels.first_share
 
 
 def effects_but_not_in_guesses(tile, values):
@@ -63,12 +63,17 @@ PARTS = {
     "drift": (direction, {"LAGS": ()}),
     "slant": (direction, {"LEAST_SLANT": np.inf}),
     "luck": (direction, {"LUCK": 0}),
-    "levels": (levels, {"first_variance": lambda *_: None}),
+    "levels": (levels, {"first_share": lambda *_: 0}),
+    "levels by neighbours": (levels, {"first_share": lambda *a: float(bool(first_share(*a)))}),
+    "start inland": (start, {"INLAND": 1e-9}),
+    "knee between stations": (spectrum, {"AROUND": 1}),
+    "slope beyond a revisit": (spectrum, {"CLEARLY_SHOWN": 0}),
+    "two stages": (gaps, {"stages": lambda tile: [gaps.wanted(tile)]}),
     "amplitudes": (evening, {"CALMEST": 1}),
     "slope": (evening, {"without_slope": lambda tile, _: tile}),
     "censoring": (unfolding, {"PILE": 1}),
     "clipped mean": (censoring, {"REACH": 0}),
-    "rho by depth": (UnfoldedTile, {"depth": 1}),
+    "rho by depth": (gaps, {"DEEPEST": 1}),
     "first noise": (noise, {"_curvature": lambda tile, *_: 0.003 + 0 * tile.scale}),
     "noise floor": (spectrum, {"take_floor": lambda _: 0.0}),
     "noise by pixel": (noise, {"factors": lambda t, v, *m: [v, *factors(t, v, *m)[1:]]}),
@@ -95,7 +100,7 @@ def off(part):
     return patch.multiple(module, **replacements)
 
 
-def gaps(case):
+def kinds_of_gap(case):
     """The truth and its hidden cells: under the case's clouds, under wide ones, and in outages."""
     yield "clouds", case.truth, case.hidden.values
     truth = case.truth.dropna(case.truth.dims[0], how="all")[:64]
@@ -119,7 +124,9 @@ def errors(cases, tiled):
 
 
 def on_cubes(folder, parts):
-    cases = [gap for path in sorted(folder.glob("*.nc")) for gap in gaps(xr.load_dataset(path))]
+    cases = [
+        gap for path in sorted(folder.glob("*.nc")) for gap in kinds_of_gap(xr.load_dataset(path))
+    ]
     whole = {tiled: errors(cases, tiled) for tiled in {p.startswith("tiles") for p in parts}}
     for part in parts:
         with off(part):

@@ -46,7 +46,7 @@ def test_solving_changes_only_its_start_and_so_repeats_exactly(tile):
 def test_hyperparameters_are_immutable(tile):
     given = learn(tile, Settings())[0]
     with pytest.raises(FrozenInstanceError):
-        given.gap_error = 1
+        given.gap_errors = (1,)
     with pytest.raises(ValueError, match="read-only"):
         given.amplitude[0] *= 2
 

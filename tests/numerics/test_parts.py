@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from scipy import ndimage
+from scipy.interpolate import RBFInterpolator
 
 from tests import made
 from xsmooth import SmoothTuckerWarning
@@ -119,7 +120,9 @@ def test_a_few_lakes_with_levels_of_their_own_beat_lines_in_time(share, most):
         gaps = gappy.isnull() & lines.notnull()
         return made.rmse(gappy.smooth_tucker.fill(), truth, gaps) / made.rmse(lines, truth, gaps)
 
-    assert np.mean([over_lines(np.random.default_rng(seed)) for seed in range(4, 8)]) < most
+    ratios = [over_lines(np.random.default_rng(seed)) for seed in range(4, 12)]
+    assert np.mean(ratios) < most
+    assert max(ratios) < 1
 
 
 def test_a_rough_region_stays_out_of_a_calm_one():
@@ -146,6 +149,34 @@ def test_a_dry_spell_stays_dry():
 
 def test_a_wide_hole_that_is_never_observed_is_bridged():
     assert error(*basin(6, 60), mask=True) < 0.039
+
+
+def test_filling_the_land_too_costs_the_sea_nothing():
+    truth = made.turbulent((30, 40, 60), (4, 3, 3), noise=0)
+    sea = truth.where(truth.lon < truth.lon[36])
+    hidden = made.clouds(sea) & sea.notnull()
+    assert error(sea, hidden, mask=True) < 1.1 * error(sea, hidden)
+
+
+@pytest.mark.parametrize(("width", "most"), [(4, 0.8), (0, 1)])
+def test_a_regular_revisit_beats_lines_in_time(width, most):
+    truth = made.turbulent((61, 16, 18), (width, 2, 2), noise=0.01)
+    lost = (day(truth) % 3 > 0).broadcast_like(truth)
+    lines = truth.where(~lost).interpolate_na("time")
+    assert error(truth, lost) < most * made.rmse(lines, truth, lost)
+
+
+def stations_over_a_spline(truth, stations):
+    places = np.argwhere(np.ones_like(stations))
+    spline = RBFInterpolator(places[stations.ravel()], truth.values[:, stations].T)
+    maps = truth.copy(data=spline(places).T.reshape(truth.shape))
+    hidden = truth.copy(data=np.broadcast_to(~stations, truth.shape))
+    return error(truth, hidden, mask=True) / made.rmse(maps, truth, hidden)
+
+
+def test_the_map_between_stations_is_as_good_as_a_spline():
+    stations = np.random.default_rng(0).random((48, 48)) < 0.03
+    assert stations_over_a_spline(made.turbulent((20, 48, 48), (0, 6, 6), 0.01), stations) < 1
 
 
 @pytest.mark.parametrize(("days", "cells", "most"), [(60, (40, 44), 0.13), (40, (30, 30), 0.3)])

@@ -61,7 +61,7 @@ def test_a_gap_wider_than_a_tile_is_filled_from_the_coarse_fit():
     )
     hole = (abs(truth.lat) < 22) & (abs(truth.lon - 40) < 22)
     fill = truth.where(~hole).smooth_tucker.fill
-    tiled, whole = (  # one seed alone moves the ratio from 0.8 to 2
+    tiled, whole = (
         np.mean([made.rmse(fill(mask=True, tile=t, seed=seed), truth, hole) for seed in range(4)])
         for t in (16, None)
     )

@@ -24,8 +24,7 @@ class Estimate(NamedTuple):
 
 def bytes_per_cell(settings: Settings, modes: int) -> int:
     """Roughly, at the peak of a solve."""
-    by_pixel = 4 * 24 * (modes == 2)  # on a single map, such arrays are as large as the data
-    return by_pixel + (8 * (14 + modes) if settings.flat else 4 * (22 if settings.robust else 15))
+    return 8 * (14 + modes) if settings.flat else 4 * (22 if settings.robust else 15)
 
 
 def estimate(tile: Tile, settings: Settings) -> Estimate:
@@ -61,28 +60,26 @@ def _without_outliers(tile: Tile, order: ModeOrder, settings: Settings) -> Estim
 def _evened(tile: Tile, order: ModeOrder) -> tuple[UnfoldedTile, ModeOrder, Array | None]:
     """The tile as the learned model takes it, its order, and the velocity of its pattern."""
     unfolded = UnfoldedTile.of(tile, order)
-    sloped = [
-        k for k, axis in enumerate(order.axes) if k and axis.role == "space" and not axis.period
-    ]
+    axes = order.axes
+    sloped = [k for k in unfolded.space if axes[k].role == "space" and not axes[k].period]
     velocity = direction.velocity(unfolded)
     if velocity is not None:
         order = order.closed(velocity)
         unfolded = UnfoldedTile.of(tile, order)
     if velocity is not None or len(unfolded.values) == 1:
         unfolded = evening.without_slope(unfolded, sloped)
-    return evening.with_calm_pixels_magnified(unfolded), order, velocity
+    if len(unfolded.values) > 1:
+        unfolded = evening.with_calm_pixels_magnified(unfolded)
+    return unfolded, order, velocity
 
 
 def _learned(tile: Tile, order: ModeOrder, settings: Settings) -> Estimate:
     unfolded, order, velocity = _evened(tile, order)
     hyperparameters, start, twin_error = twin.learn(unfolded, settings, velocity)
-    solution = learned.solve(unfolded, hyperparameters, start, settings)._replace(g_plus_u=[])
+    solution = learned.solve(unfolded, hyperparameters, start, settings)
     del start
     standard_error = cache(twin_error.standard_error)
-    if unfolded.censored is not None:
-        censoring.expect(unfolded, solution.fit, standard_error())
-    if unfolded.bounds is not None:
-        solution.fit.clip(*unfolded.bounds, out=solution.fit)
+    censoring.expect(unfolded, solution.fit, standard_error)
     arrays = {"values": order.fold(unfolded.in_data_units(solution.fit))}
     if not settings.with_error:
         return Estimate(arrays, diagnostics.blank(len(tile.axes)))

@@ -3,21 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import ceil
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy
 
-from xsmooth.numerics.arrays import SAMPLE, UNBOUNDED, Array, others, ratio
+from xsmooth.numerics.arrays import SAMPLE, Array, ratio
 from xsmooth.numerics.bases.axis import Axis
 from xsmooth.numerics.tile import ModeOrder, Tile
 
 LEAST_WEIGHT = 0.01  # in a mean error, of cells that do not matter, so that none goes unwatched
 PILE = 1e-3  # of the observations, beside the two extremes, that make a bound one that censors
-GLANCE = 2000  # cells, by which a solve's progress is followed
-DEEPEST = 8  # cells, beyond which a deeper gap asks for no other pace
 SWEEPS = 5  # of backfitting, after which the scene and pixel effects have settled
+APART = 1e6  # cells between two labels, which no pixel's neighbourhood crosses
+
+
+class Shore(NamedTuple):
+    """For each pixel, the nearest one that is ever observed."""
+
+    distance: Array  # in cells
+    column: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +35,7 @@ class UnfoldedTile:
     offset: Array  # by column
     scale: Array  # by column
     unseen_share: float
-    bounds: tuple[Array, Array] | None = None  # by column, in the units of the values
+    bounds: Array  # of each channel, in the data's units
     censored: Array | None = None  # 1 for an observation on the upper bound, −1 on the lower
 
     @classmethod
@@ -41,37 +46,49 @@ class UnfoldedTile:
         weights = seen
         if tile.weights is not None:
             weights = np.where(seen, order.unfold(tile.weights), 0).astype(np.float32)
-        raw = cls(order.axes, np.where(seen, data, 0), weights, zeros, zeros, tile.unseen_share)
-        offset = raw._mean(raw.values).astype(data.dtype) if centred else zeros
-        anomaly = np.where(seen, data - offset, 0)
-        scale = raw._mean(abs(anomaly)) if centred else zeros + abs(anomaly).sum() / seen.sum()
-        scale[scale <= 4 * np.finfo(data.dtype).eps * abs(offset)] = 0  # it is only rounding
-        anomaly *= ratio(np.ones(1), scale).astype(data.dtype)
-        ends = np.repeat(tile.bounds, len(scale) // len(tile.bounds), axis=0).T
-        low, high = ratio(ends - offset, scale).astype(np.float32)
-        bounds = (low, high) if np.isfinite(tile.bounds).any() else None
-        values = anomaly.astype(np.float32, copy=False)
-        low, high = ends.astype(data.dtype)
-        sides = (data >= high).view(np.int8) - (data <= low).view(np.int8)
-        censored = sides if np.count_nonzero(sides) > 2 + PILE * raw.count else None
-        return cls(order.axes, values, weights, offset, scale, raw.unseen_share, bounds, censored)
-
-    def rescaled(self, offset: Array, scale: Array) -> Self:
-        """The same data, with values less this offset and over this scale, both by column."""
-        offset, scale = offset.astype(np.float32), scale.astype(np.float32)
-        values = self.values - offset
-        values /= scale
-        values *= self.seen
-        bounds = self.bounds and (
-            (self.bounds[0] - offset) / scale,
-            (self.bounds[1] - offset) / scale,
+        values = np.where(seen, data, 0)
+        raw = cls(order.axes, values, weights, zeros, zeros, tile.unseen_share, tile.bounds)
+        offset = raw._mean(values) if centred else zeros
+        values = np.where(seen, data - offset, 0)
+        spread = raw._mean(abs(values)) if centred else zeros + abs(values).sum() / seen.sum()
+        is_rounding = spread <= 4 * np.finfo(data.dtype).eps * abs(offset)
+        scale = spread * ~is_rounding if is_rounding.any() else spread
+        values *= ratio(np.ones(1, data.dtype), scale)
+        by_channel = data.reshape(len(data), len(tile.bounds), -1)
+        low, high = tile.bounds.T[..., None].astype(data.dtype)
+        sides = (by_channel >= high).view(np.int8) - (by_channel <= low).view(np.int8)
+        piled = np.count_nonzero(sides) > 2 + PILE * raw.count
+        return replace(
+            raw,
+            values=values.astype(np.float32, copy=False),
+            offset=offset,
+            scale=scale,
+            censored=sides.reshape(data.shape) if piled else None,
         )
-        offset, scale = self.in_data_units(offset), self.scale * scale
-        return replace(self, values=values, offset=offset, scale=scale, bounds=bounds)
+
+    def rescaled(self, offset: Array, scale: Array | None = None) -> Self:
+        """The same data, with values less this offset and over this scale, both by column."""
+        values = self.values - offset
+        values *= self.seen
+        shifted = replace(self, values=values, offset=self.in_data_units(offset))
+        if scale is None:
+            return shifted
+        values /= scale
+        return replace(shifted, scale=self.scale * scale)
 
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.axes))
+
+    @property
+    def space(self) -> list[int]:
+        """The modes along the columns that hold no labels."""
+        return [mode for mode, axis in enumerate(self.axes) if mode and axis.role != "label"]
+
+    @property
+    def spacing(self) -> list[float]:
+        """Along the columns' modes, how many cells a step counts for."""
+        return [APART if axis.role == "label" else 1.0 for axis in self.axes[1:]]
 
     @property
     def weighted(self) -> bool:
@@ -87,7 +104,7 @@ class UnfoldedTile:
 
     @cached_property
     def per_column(self) -> Array:
-        return self.seen.sum(axis=0, dtype=np.int32)
+        return self.seen.sum(axis=0, dtype=np.int32 if len(self.seen) > 1 else np.int8)
 
     @property
     def count(self) -> int:
@@ -108,45 +125,40 @@ class UnfoldedTile:
         return np.sort(rows * len(matters) + columns)
 
     @cached_property
-    def gap_sample(self) -> Array:
-        """Those that lie in gaps, and a few observed ones, in case there are no gaps."""
-        cells = self.sample
-        land = (self.per_column == 0) & (self.unseen_share == 0)
-        wet = ~land[cells % len(land)]
-        few = np.cumsum(wet) % round(1 / LEAST_WEIGHT) == 1
-        return cells[wet & (few | ~self.seen.take(cells))]
+    def shore(self) -> Shore:
+        land = self.per_column.reshape(self.shape[1:]) == 0
+        distance, index = scipy.ndimage.distance_transform_edt(
+            land, self.spacing, return_indices=True
+        )
+        return Shore(distance.ravel(), np.ravel_multi_index(index, land.shape).ravel())
 
-    @cached_property
-    def depth(self) -> float:
-        """How many cells a gap's cells lie from the nearest observation, on average."""
-        gaps = np.atleast_1d(~self.seen.reshape(self.shape).squeeze())
-        distance = scipy.ndimage.distance_transform_cdt(gaps, "taxicab")
-        return float(np.clip(distance.take(self.gap_sample).mean(), 1, DEEPEST))
-
-    def glance(self, fit: Array, level: Array) -> Array:
-        """A fit in some of the gaps, within the bounds."""
-        cells = self.gap_sample[:: ceil(len(self.gap_sample) / GLANCE)]
-        columns = cells % len(level)
-        low, high = (end[columns] for end in self.bounds) if self.bounds else UNBOUNDED
-        return np.clip(fit.take(cells) + level[columns], low, high)
+    def bounds_of(self, columns: Any) -> tuple[Array, Array]:
+        """In the units of the values."""
+        width = len(self.scale)
+        numbers = np.arange(*columns.indices(width)) if isinstance(columns, slice) else columns
+        ends = self.bounds[numbers * len(self.bounds) // width].T
+        low, high = ratio(ends - self.offset[columns], self.scale[columns]).astype(np.float32)
+        return low, high
 
     def in_data_units(self, fit: Array) -> Array:
         values = np.multiply(fit, self.scale, dtype=self.offset.dtype)
         values += self.offset
         return values
 
-    def by_label(self, columns: Array) -> Array:
-        """For each column, the sum over all columns with the same labels."""
-        labels = [k for k, axis in enumerate(self.axes[1:]) if axis.role == "label"]
-        rest = others(labels, len(self.axes) - 1)
-        summed = columns.reshape(self.shape[1:]).sum(rest, keepdims=True)
-        return np.broadcast_to(summed, self.shape[1:]).ravel()
+    def ratio_by_label(self, above: Array, below: Array, otherwise: float = 0.0) -> Array:
+        """For each column, the ratio of these two's sums over all columns with its labels.
+
+        With one label the result is a view of one number, which takes no memory.
+        """
+        modes, shape = tuple(mode - 1 for mode in self.space), self.shape[1:]
+        sums = (each.reshape(shape).sum(modes, float, keepdims=True) for each in (above, below))
+        ratios = ratio(next(sums), next(sums), otherwise).astype(above.dtype)
+        return np.broadcast_to(ratios, shape).reshape(-1)
 
     def _mean(self, values: Array) -> Array:
         """By column, over its label, or over all of them for a label that is never seen."""
-        sums = values.sum(axis=0, dtype=float)
-        overall = sums.sum() / self.count
-        return ratio(self.by_label(sums), self.by_label(self.per_column), overall)
+        sums = values.sum(axis=0, dtype=float).astype(values.dtype)
+        return self.ratio_by_label(sums, self.per_column, sums.sum(dtype=float) / self.count)
 
     @cached_property
     def own_effects(self) -> tuple[Array, Array]:
@@ -157,6 +169,8 @@ class UnfoldedTile:
 
         An empty scene takes its effect from its neighbours.
         """
+        if len(values) == 1:
+            return np.zeros(1, np.float32), values[0]
         seen = self.seen.astype(np.float32)
         by_row, by_column = values.sum(axis=1), (self.per_row > 0) @ values
         rows, columns = (n.clip(1).astype(np.float32) for n in (self.per_row, self.per_column))

@@ -12,11 +12,10 @@ from dask.array.core import normalize_chunks
 
 from xsmooth.compute.graph import Chunks
 from xsmooth.numerics.arrays import Array
-from xsmooth.numerics.bases.axis import Axis, is_map, leading
+from xsmooth.numerics.bases.axis import Axis, leading
 
 OVERLAP = 16  # an 8-cell halo on either side; wider ones gain little
 TILE_CELLS = 3_000_000  # a solve of about 150 MB and a few seconds
-MAP_CELLS = 1_200_000  # likewise for a single map, where all that is held by pixel is as large
 SLAB_CELLS = 2**26  # a stream holds a few whole slabs of time, each about 250 MB
 SHORTEST_SLAB = 48  # steps; below this the overlap in time costs too much
 SEASON = 92  # steps. Time is cut to this first, since its penalties cost the most
@@ -161,7 +160,7 @@ def plan(axes: Sequence[Axis], fitted: Sequence[int], sizes: Mapping[int, int]) 
         for mode, axis in enumerate(axes)
     ]
     free = [mode for mode in fitted if mode not in sizes]
-    while prod(c.size for c in cuts) > (MAP_CELLS if is_map(own) else TILE_CELLS):
+    while prod(c.size for c in cuts) > TILE_CELLS:
         free = [mode for mode in free if cuts[mode].step > OVERLAP]
         if not free:
             break

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -24,11 +23,13 @@ class TensorBasis:
         """The shape of W: the number of functions along each mode."""
         return tuple(len(basis.frequency) for basis in self.bases)
 
-    @cached_property
+    @property
     def wavenumbers(self) -> Array:
         """The length of the frequency vector of each column of W."""
-        squares = np.ix_(*(basis.frequency**2 for basis in self.bases[1:]))
-        return np.sqrt(sum(squares, np.zeros(1))).ravel()
+        squares = np.ix_(
+            *(np.square(basis.frequency, dtype=np.float32) for basis in self.bases[1:])
+        )
+        return np.sqrt(sum(squares, np.zeros(1, np.float32))).ravel()
 
     @property
     def separable(self) -> Sequence[Basis]:

@@ -18,7 +18,7 @@ from xsmooth.numerics.solver.penalties import Covariance, Scale, Volume, eigenpa
 SCALES = ((0.6, 0.0), (0.4, 0.5), (0.25, 0.25))
 MOST_ROWS = 128  # penalised together. More gain under 1%, but cost more for each cell
 FEWEST_ROWS = 16  # from which a covariance between places is worth its cost
-ROW_SHRINKAGE, PLACE_SHRINKAGE = 6.0, 1.0  # towards the identity, in samples for each variable
+ROW_SHRINKAGE, PLACE_SHRINKAGE = 6.0, 0.4  # towards the identity, in observations for each variable
 
 
 def row_groups(count: int) -> list[slice]:
@@ -27,8 +27,6 @@ def row_groups(count: int) -> list[slice]:
 
 def volumes(basis: TensorBasis, core: Array, twin: Array, weight: float, cover: float) -> Term:
     """From G of the data and the twin, which both observe this share of the cells."""
-    if min(core.shape) == 1:
-        return ()
     sizes, columns = basis.sizes[1:], np.arange(core.shape[1])
     # A patch stands still, so it would see nothing that waves carry past it.
     layouts = [Patches.of(basis.bases[1:], *scale) for scale in SCALES if not basis.waves]
@@ -39,7 +37,7 @@ def volumes(basis: TensorBasis, core: Array, twin: Array, weight: float, cover: 
         if len(core) < FEWEST_ROWS:
             return None
         ours, theirs = (patches.cut(each.take(own, axis=1).T) for each in (core, twin))
-        return _covariance(ours, theirs, PLACE_SHRINKAGE)
+        return _covariance(ours, theirs, PLACE_SHRINKAGE / cover)
 
     def between_rows(rows: slice, own: Array) -> Covariance:
         ours, theirs = (each[rows].take(own, axis=1) for each in (core, twin))

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from xsmooth.numerics.arrays import Array, ratio
-from xsmooth.numerics.learning.start import bridge_gaps
+from xsmooth.numerics.learning.start import first_guess
 from xsmooth.numerics.solver.admm import Objective, State
 from xsmooth.numerics.unfolding import UnfoldedTile
 
@@ -21,48 +21,51 @@ class Draw(NamedTuple):
 
     tile: UnfoldedTile
     model: Objective  # the data's, whose amplitude and variances move in place
+    level_share: float  # of the pixel effects, in the first guess
     centre: Array  # minus the true G
     noise_signs: Array
     level_signs: Array
 
     @classmethod
-    def of(cls, tile: UnfoldedTile, model: Objective, seed: tuple[int, ...]) -> Self:
+    def of(cls, tile: UnfoldedTile, model: Objective, share: float, seed: tuple[int, ...]) -> Self:
         """±1 has the variance of a normal draw, and energies that scatter less."""
         rng, cells = np.random.default_rng(seed), tile.values.shape
         shapes = model.amplitude.shape, cells, cells[1]
         bits = (rng.integers(2, size=shape, dtype=bool).view(np.int8) for shape in shapes)
-        return cls(tile, model, *(2 * each - 1 for each in bits))
+        return cls(tile, model, share, *(2 * each - 1 for each in bits))
 
     def objective(self) -> Objective:
         """Whose optimum is the error of the twin's fit."""
         return replace(self.model, data=self._beside_x(), centre=self.centre)
 
-    def guess(self) -> tuple[Array, Array]:
-        """The twin with its gaps bridged as the data's are, and its true X."""
+    def guess(self) -> tuple[Array, Array | None, Array]:
+        """X and the levels, guessed as the data's are; and the true X."""
         truth = self.model.basis.synthesise(-self.model.amplitude * self.centre)
-        return bridge_gaps(self.tile, truth + self._beside_x()), truth
+        values = self._beside_x()
+        values += truth
+        return *first_guess(self.tile, values, self.level_share), truth
 
     def start(self) -> State:
-        """At that guess, and with the levels of observed pixels out of X."""
-        guess, truth = self.guess()
-        state = State.at(np.subtract(guess, truth, out=guess), np.empty_like(self.model.amplitude))
-        state.level += self._levels() * (self.tile.per_column > 0)
-        state.fit -= state.level
-        return state
+        guess, level, truth = self.guess()
+        guess -= truth
+        del truth
+        return State.at(guess, np.empty_like(self.model.amplitude), level)
 
     def error(self, twin: State, cells: Array) -> Array:
-        return twin.fit.take(cells) + (twin.level - self._levels())[cells % len(twin.level)]
+        columns = cells % len(twin.level)
+        return twin.fit.take(cells) + twin.level[columns] - self._levels()[columns]
 
-    def gap_error(self, twin: State) -> float:
+    def gap_error(self, twin: State, cells: Array) -> float:
         """The mean square in the gaps. The levels of pixels that are never seen set no pace."""
-        cells = self.tile.gap_sample
         known = self.tile.per_column[cells % len(twin.level)] > 0
         errors = np.where(known, self.error(twin, cells), twin.fit.take(cells))
         return float(np.clip(np.mean(errors**2), 1e-10, LARGEST_ERROR))
 
     def _levels(self) -> Array:
         variance = self.model.level_variance
-        return self.level_signs * (np.float32(0) if variance is None else np.sqrt(variance))
+        if variance is None:
+            return np.broadcast_to(np.float32(0), self.level_signs.shape)
+        return self.level_signs * np.sqrt(variance)
 
     def _beside_x(self) -> Array:
         """The noise and the levels."""

@@ -1,7 +1,5 @@
 """The noise σ²: where it starts, and how it follows the misfits of the data and the twin."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from xsmooth.numerics.arrays import Array, ratio
@@ -10,13 +8,6 @@ from xsmooth.numerics.unfolding import UnfoldedTile
 FIRST_SHARE = 0.3  # of the least curvature along any axis, which is taken for noise at first
 LEAST = 1e-8  # a variance at the rounding of float32 sums
 PRIOR = 5.0  # observations of the usual noise, added to those of each pixel and scene
-
-
-class Misfit(NamedTuple):
-    """Sums of squared misfits over the noise."""
-
-    by_column: Array
-    by_row: Array
 
 
 def first_variance(tile: UnfoldedTile, known: float | None) -> Array:
@@ -29,30 +20,33 @@ def first_variance(tile: UnfoldedTile, known: float | None) -> Array:
     return _floored(FIRST_SHARE * np.min([np.ones(len(tile.scale)), *bends], axis=0))
 
 
-def misfit(tile: UnfoldedTile, dual: Array) -> Misfit:
-    """At a fixed point, the multiplier of X's copy is the misfit over the noise."""
+def moved(tile: UnfoldedTile, variance: Array, data: Array, twin: Array, step: float) -> Array:
+    """Each label's variance, a step nearer to equal misfits, from the duals of the two fits."""
+    ours, theirs = (_misfit(tile, dual).sum(axis=0) for dual in (data, twin))
+    np.power(tile.ratio_by_label(ours, theirs, 1), step, out=ours)
+    return _floored(np.multiply(variance, ours, out=ours))
+
+
+def factors(tile: UnfoldedTile, variance: Array, data: Array, twin: Array) -> list[Array]:
+    """σ² by pixel, and a factor by scene, from the duals of the two fits."""
+
+    def sums(dual: Array) -> tuple[Array, Array]:
+        squares = _misfit(tile, dual)
+        return squares.sum(axis=0), squares.sum(axis=1, keepdims=True)
+
+    (our_columns, our_rows), (their_columns, their_rows) = sums(data), sums(twin)
+    prior = PRIOR * tile.ratio_by_label(their_columns, tile.per_column) + 1e-30
+    by_pixel = _floored((our_columns + prior) / (their_columns + prior) * variance)
+    if min(tile.values.shape) == 1:
+        return [by_pixel]
+    return [by_pixel, _floored((our_rows + prior.mean()) / (their_rows + prior.mean()))]
+
+
+def _misfit(tile: UnfoldedTile, dual: Array) -> Array:
+    """Squared. At a fixed point, the multiplier of X's copy is the misfit over the noise."""
     squares = np.square(dual)
     squares *= tile.seen
-    if tile.weighted:
-        squares = ratio(squares, tile.weights)
-    return Misfit(squares.sum(axis=0).astype(float), squares.sum(axis=1).astype(float))
-
-
-def moved(tile: UnfoldedTile, variance: Array, data: Misfit, twin: Misfit, step: float) -> Array:
-    """Each label's variance, a step nearer to equal misfits."""
-    ours, theirs = (tile.by_label(each.by_column) + 1e-30 for each in (data, twin))
-    return _floored(variance * (ours / theirs) ** step)
-
-
-def factors(tile: UnfoldedTile, variance: Array, data: Misfit, twin: Misfit) -> list[Array]:
-    """σ² by pixel, and a factor by scene."""
-    usual = ratio(tile.by_label(twin.by_column), tile.by_label(tile.per_column))
-    prior = PRIOR * usual + 1e-30
-    by_pixel = variance * (data.by_column + prior) / (twin.by_column + prior)
-    if min(tile.values.shape) == 1:
-        return [_floored(by_pixel)]
-    by_scene = (data.by_row + prior.mean()) / (twin.by_row + prior.mean())
-    return [_floored(by_pixel), _floored(by_scene[:, None])]
+    return ratio(squares, tile.weights) if tile.weighted else squares
 
 
 def _curvature(tile: UnfoldedTile, values: Array, mode: int) -> Array:
@@ -62,9 +56,9 @@ def _curvature(tile: UnfoldedTile, values: Array, mode: int) -> Array:
     whole[1:-1] = seen[:-2] & seen[1:-1] & seen[2:]
     bend[1:-1] = np.diff(values, 2, axis=0) ** 2
     bend *= whole
-    total, count = (tile.by_label(np.moveaxis(x, 0, mode).sum(axis=0)) for x in (bend, whole))
-    return ratio(total, 6 * count, 1)
+    total, count = (np.moveaxis(x, 0, mode).sum(axis=0) for x in (bend, whole))
+    return tile.ratio_by_label(total / 6, count, 1)
 
 
 def _floored(variance: Array) -> Array:
-    return np.maximum(variance, LEAST).astype(np.float32)
+    return np.maximum(variance, LEAST).astype(np.float32, copy=False)

@@ -20,22 +20,21 @@ LOW_RANK = (0.6, 0.72)
 
 def share_of(basis: TensorBasis, core: Array, twin: Array) -> float:
     """Of the prior, that the rank penalty takes, from G of the data and the twin."""
-    if min(core.shape) == 1:
-        return 0.0
     ours, theirs = (_effective(basis, each) for each in (core, twin))
     return float(np.interp(ours / theirs, LOW_RANK, (LARGEST_SHARE, 0)))
 
 
 def penalties(core: Array, weight: float | None, share: float) -> Term:
     """By default, a share of the λ at which the penalty pulls as hard as (1/2) ‖·‖² would."""
-    if min(core.shape) == 1 or not (share if weight is None else weight):
+    if not (share if weight is None else weight):
         return ()
 
-    def rank(block: Array) -> Rank:
+    def usual(block: Array) -> float:
         values = singular_values(block)
-        return Rank(weight or share * float(values @ values / (values.sum() + 1e-30)), block.shape)
+        return share * float(values @ values / (values.sum() + 1e-30))
 
-    return tuple((rows, rank(core[rows])) for rows in row_groups(len(core)))
+    blocks = ((rows, core[rows]) for rows in row_groups(len(core)))
+    return tuple((rows, Rank(weight or usual(block), block.shape)) for rows, block in blocks)
 
 
 def _effective(basis: TensorBasis, core: Array) -> float:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from math import prod
 
 import numpy as np
+import scipy
 
 from xsmooth.numerics.arrays import Array, mode_products, patches, random_sample
 from xsmooth.numerics.bases.basis import Basis, basis_of
@@ -17,26 +18,32 @@ MOST_LABELS = 16  # with more labels than this, there is too little data to lear
 BAND_PRIOR = 3.0  # coefficients added to a band's energy in both fits, which steadies a small band
 SLOPE = 3  # of the first spectrum in space, as in two-dimensional turbulence
 KNEE = 0.2  # the frequency below which the first spectrum levels off
+AROUND = 13  # cells, over which the density of stations is taken
+CLEARLY_SHOWN = 0.75  # of the highest frequency that a revisit shows
+STEEPEST = 3  # slope of d, in logarithms, that is carried on beyond that
 MEDIAN_SQUARE = 0.5  # of a standard normal draw, roughly
 REMNANT = 0.01  # of d², which stays when the floor is taken, so that no function is lost
 FLAT = (0.4, 0.7)  # first decile over median, from where the floor counts as noise: partly, wholly
 
 
-def learned_basis(tile: UnfoldedTile, guess: Array, velocity: Array | None) -> TensorBasis:
+def learned_basis(tile: UnfoldedTile, velocity: Array | None) -> TensorBasis:
     """Each axis's basis, with cycles along time and principal components along a few labels."""
     bases = [basis_of(axis) for axis in tile.axes]
     bases[0] = with_cycles(bases[0], tile.axes[0])
     for mode, axis in enumerate(tile.axes):
         if axis.role == "label" and 1 < len(axis) <= MOST_LABELS:
-            bases[mode] = replace(bases[mode], matrix=relations.components(tile, guess, mode))
+            bases[mode] = replace(bases[mode], matrix=relations.components(tile, mode))
     if velocity is None:
         return TensorBasis(bases, tile.shape)
     bases[-len(velocity) :] = map(Waves.along_one_mode, tile.shape[-len(velocity) :])
-    return TensorBasis(bases, tile.shape, Waves(np.outer(np.arange(len(guess)), velocity)))
+    return TensorBasis(bases, tile.shape, Waves(np.outer(np.arange(len(tile.values)), velocity)))
 
 
-def first_amplitude(tile: UnfoldedTile, basis: TensorBasis) -> tuple[Array, float]:
-    """Power laws with the variances of the scene and pixel effects, and the variance they leave."""
+def first_amplitude(tile: UnfoldedTile, basis: TensorBasis, share: float) -> tuple[Array, float]:
+    """Power laws with the variances of the scene and pixel effects, and the variance they leave.
+
+    The levels hold `share` of the pixel effects.
+    """
     scene, pixel = tile.own_effects
     rest = tile.values - pixel
     rest -= scene[:, None]
@@ -44,15 +51,39 @@ def first_amplitude(tile: UnfoldedTile, basis: TensorBasis) -> tuple[Array, floa
     anomaly = float(np.vdot(rest, rest)) / tile.count
 
     lead, (count, width) = basis.bases[0], tile.values.shape
-    in_space = (KNEE**2 + basis.wavenumbers**2) ** (-SLOPE / 2)
+    in_space = (_knee(tile) ** 2 + basis.wavenumbers**2) ** (-SLOPE / 2)
     in_space = (width * in_space / in_space.sum()).astype(np.float32)
     spectrum = np.tile(in_space * np.float32(anomaly + 1e-6), (len(lead.frequency), 1))
-    spectrum[0] += count * np.average(pixel**2, weights=tile.per_column) * in_space
+    spectrum[0] += (1 - share) * count * np.average(pixel**2, weights=tile.per_column) * in_space
     # The median ignores cycles and trends, since learning raises a band faster than it lowers one.
     slow = 1 / (lead.frequency + 1 / count)
     level = np.median(lead.analyse(scene.copy(), 0) ** 2 / slow) / MEDIAN_SQUARE
     spectrum[:, 0] += width * level * slow
     return np.sqrt(spectrum, out=spectrum), anomaly
+
+
+def _knee(tile: UnfoldedTile) -> float:
+    """Lower on a map that is wanted between its stations, whose finest scales no data corrects."""
+    observed = (tile.per_column > 0).reshape(1, *tile.shape[1:])
+    density = scipy.ndimage.uniform_filter(observed, AROUND, np.float32, axes=tile.space)
+    return KNEE * float(density[observed].mean()) ** (tile.unseen_share / 2)
+
+
+def follow_slope(tile: UnfoldedTile, lead: Basis, amplitude: Array) -> None:
+    """Give the frequencies that a regular revisit cannot show the slope of the last that it can.
+
+    They pass for slower ones in the data, so learning alone would make them as strong as those.
+    """
+    steps = np.diff(np.flatnonzero(tile.per_row))
+    revisit = np.quantile(steps, 0.25) if steps.size else 1
+    cycles = np.ravel(lead.pairs if isinstance(lead, CyclicBasis) else ())
+    rows = np.setdiff1d(np.flatnonzero(lead.frequency), cycles)
+    shown = np.count_nonzero(rows * revisit < CLEARLY_SHOWN * len(tile.values))
+    if revisit < 2 or shown < 2:
+        return
+    lower, last, beyond = rows[shown // 2 - 1], rows[shown - 1], rows[shown:]
+    slope = (np.log(amplitude[last] / amplitude[lower]) / np.log(last / lower)).clip(-STEEPEST, 0)
+    amplitude[beyond] = amplitude[last] * (beyond[:, None] / last) ** slope
 
 
 def take_floor(amplitude: Array) -> float:

@@ -9,21 +9,34 @@ from xsmooth.numerics.solver.admm import Objective, State
 from xsmooth.numerics.unfolding import UnfoldedTile
 
 MOST_UNKNOWNS = 512  # solved for directly, at a cubic cost. The empty scenes share them
+INLAND = 10  # cells, over which a shore's anomaly fades. A step there would pass for fine detail
+
+
+def first_guess(tile: UnfoldedTile, values: Array, share: float) -> tuple[Array, Array | None]:
+    """X, over `values`, and levels that hold this share of the pixel effects."""
+    if not share:
+        return bridge_gaps(tile, values), None
+    values *= tile.seen
+    level = np.float32(share) * tile.effects(values)[1] * (tile.per_column > 0)
+    return bridge_gaps(tile, np.subtract(values, level, out=values)), level
 
 
 def bridge_gaps(tile: UnfoldedTile, values: Array) -> Array:
     """Fill the gaps, over `values`: with scene effects and lines in time, or from around."""
     values *= tile.seen
     if len(values) == 1:
-        modes = [mode for mode, axis in enumerate(tile.axes[1:]) if axis.role != "label"]
-        sums, counts = (x.reshape(tile.shape[1:]).astype(np.float32) for x in (values, tile.seen))
-        return _pyramid(sums, counts, modes).reshape(values.shape)
+        sums, counts = values.reshape(tile.shape), tile.seen.reshape(tile.shape).astype(np.float32)
+        return _pyramid(sums, counts, tile.space).reshape(values.shape)
     scene = tile.effects(values)[0][:, None]
     for columns in runs(values.shape[1], len(values)):
         seen = tile.seen[:, columns]
         anomaly = (values[:, columns] - scene) * seen
-        values[:, columns] = scene + bridge(anomaly, seen, tile.axes[0].nodes, len(values))
-    return values
+        values[:, columns] = bridge(anomaly, seen, tile.axes[0].nodes, len(values))
+    if not tile.per_column.all():
+        fade = np.exp(-tile.shore.distance / INLAND).astype(np.float32)
+        for rows in runs(*values.shape):
+            np.multiply(values[rows].take(tile.shore.column, axis=1), fade, out=values[rows])
+    return np.add(values, scene, out=values)
 
 
 def settle_empty_scenes(tile: UnfoldedTile, objective: Objective, state: State) -> None:
@@ -51,6 +64,5 @@ def _pyramid(sums: Array, counts: Array, modes: list[int]) -> Array:
         return ratio(sums, counts)
     parents = [np.arange(n) // (2 if mode in modes else 1) for mode, n in enumerate(sums.shape)]
     around = _pyramid(sum_by(sums, parents), sum_by(counts, parents), modes)[np.ix_(*parents)]
-    return np.where(
-        counts > 0, ratio(sums, counts), scipy.ndimage.uniform_filter(around, axes=modes)
-    )
+    scipy.ndimage.uniform_filter(around, output=around, axes=modes)
+    return np.divide(sums, counts, out=around, where=counts > 0)

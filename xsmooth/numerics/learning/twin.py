@@ -7,13 +7,15 @@ band, the same misfit and levels of the same size.
 
 import numpy as np
 
+from xsmooth.numerics import gaps
 from xsmooth.numerics.arrays import Array
+from xsmooth.numerics.bases.tensor import TensorBasis
 from xsmooth.numerics.learning import covariance, haze, levels, noise, rank, spectrum, start
 from xsmooth.numerics.learning.draw import Draw
 from xsmooth.numerics.learning.uncertainty import TwinError
 from xsmooth.numerics.settings import Settings
 from xsmooth.numerics.solver import pace
-from xsmooth.numerics.solver.admm import Objective, State, minimise
+from xsmooth.numerics.solver.admm import Objective, State, Term, minimise
 from xsmooth.numerics.solver.learned import Hyperparameters
 from xsmooth.numerics.unfolding import UnfoldedTile
 
@@ -31,59 +33,73 @@ def learn(
 ) -> tuple[Hyperparameters, State, TwinError]:
     """Beside the hyperparameters: the data's fit so far, to start a solve from, and its error."""
     tile = haze.without_hazy_scenes(whole)
-    guess = start.bridge_gaps(tile, tile.values.copy())
-    basis = spectrum.learned_basis(tile, guess, velocity)
-    amplitude, anomaly = spectrum.first_amplitude(tile, basis)
+    stages, basis = gaps.stages(whole), spectrum.learned_basis(tile, velocity)
+    level_share = levels.first_share(tile, basis)
+    level_variance = levels.first_variance(tile, level_share)
+    amplitude, anomaly = spectrum.first_amplitude(tile, basis, level_share)
     bands, variance = spectrum.Bands(basis), noise.first_variance(tile, settings.noise)
-    level_variance = levels.first_variance(tile, basis)
     model = Objective(
         tile.values, tile.weights, [variance], basis, amplitude, level_variance=level_variance
     )
-    draw = Draw.of(tile, model, settings.seed)
+    draw = Draw.of(tile, model, level_share, settings.seed)
 
+    def move_spectrum(ours: Array, theirs: Array, step: float) -> None:
+        np.multiply(amplitude, bands.change(ours, theirs, step), out=amplitude)
+        spectrum.follow_slope(tile, basis.bases[0], amplitude)
+
+    guess, level = start.first_guess(tile, tile.values.copy(), level_share)
     ours = basis.analyse(guess.copy())
     for _ in range(INITIAL_PASSES):
-        amplitude *= bands.change(ours / amplitude, basis.analyse(draw.guess()[0]) / amplitude, 1)
-    data, twin = State.at(guess, ours), draw.start()
+        move_spectrum(ours / amplitude, basis.analyse(draw.guess()[0]) / amplitude, 1)
+    data, twin = State.at(guess, ours, level), draw.start()
     del guess, ours
     for error_share in np.geomspace(*ERROR_SHARES, ROUNDS):
-        _fit_both(data, twin, draw, pace.rho(amplitude, error_share * draw.gap_error(twin)))
-        amplitude *= bands.change(data.core, twin.core, STEP)
-        misfits = noise.misfit(tile, data.dual), noise.misfit(tile, twin.dual)
+        error = gaps.between(whole, [draw.gap_error(twin, cells) for cells in stages])
+        _fit_both(data, twin, draw, pace.rho(amplitude, error_share * error))
+        move_spectrum(data.core, twin.core, STEP)
         if settings.noise is None:
-            variance[:] = noise.moved(tile, variance, *misfits, STEP)
+            variance[:] = noise.moved(tile, variance, data.dual, twin.dual, STEP)
         if level_variance is not None:
             change = levels.change(tile, data.level, twin.level, STEP)
             level_variance *= change
             twin.level *= change**0.5  # as its truth does
 
+    gap_errors = tuple(draw.gap_error(twin, cells) for cells in stages)
+    sampled = draw.error(twin, tile.sample)
+    del draw, twin.fit
+    penalties = _penalties(basis, data.core, twin.core, tile.cover, settings)
+    del twin.core
     factors, floor = [variance], 0.0
     if settings.noise is None:
         floor = spectrum.take_floor(amplitude) if basis.sizes == basis.shape else 0.0
-        factors = noise.factors(tile, variance + floor, *misfits)
-    gap_error, sampled, twin_core = draw.gap_error(twin), draw.error(twin, tile.sample), twin.core
-    del twin, draw
-    share = rank.share_of(basis, data.core, twin_core)
-    usual = VOLUME * (1 - share) if min(amplitude.shape) > 1 else 1.0
-    weight = usual if settings.volume_penalty is None else settings.volume_penalty
+        factors = noise.factors(tile, variance + floor, data.dual, twin.dual)
+    factors.append(haze.noise_factor(whole, factors[0], anomaly))
     learned = Hyperparameters(
-        basis,
-        amplitude,
-        (*factors, haze.noise_factor(whole, factors[0], anomaly)),
-        level_variance,
-        rank.penalties(data.core, settings.rank_penalty, share),
-        covariance.volumes(basis, data.core, twin_core, weight, tile.cover),
-        weight,
-        gap_error,
+        basis, amplitude, tuple(factors), level_variance, *penalties, gap_errors
     )
-    return learned, data, TwinError(tile, sampled, factors, floor)
+    return learned, data, TwinError(tile, sampled, factors[:-1], floor)
+
+
+def _penalties(
+    basis: TensorBasis, data: Array, twin: Array, cover: float, settings: Settings
+) -> tuple[Term, Term, float]:
+    """The rank and volume penalties, and μ, from G of the data and the twin."""
+    given = settings.volume_penalty
+    if min(data.shape) == 1:  # a single map or series has no rank, and no rows to compare
+        return (), (), 1.0 if given is None else given
+    share = rank.share_of(basis, data, twin)
+    weight = VOLUME * (1 - share) if given is None else given
+    ranks = rank.penalties(data, settings.rank_penalty, share)
+    return ranks, covariance.volumes(basis, data, twin, weight, cover), weight
 
 
 def _fit_both(data: State, twin: State, draw: Draw, rho: float) -> None:
     tile, model = draw.tile, draw.model
     iterations = round(np.clip(ITERATIONS[0] * (SPARSE / tile.cover) ** 0.5, *ITERATIONS))
-    minimise(model, data, rho, iterations)
+    del data.core  # which is stale, to make room for the twin's observations
     minimise(draw.objective(), twin, rho, iterations)
+    data.core = np.empty_like(twin.core)
+    minimise(model, data, rho, iterations)
     twin.core -= draw.centre  # from the error of G to G itself. `twin.fit` stays an error
     for state in (data, twin):
         start.settle_empty_scenes(tile, model, state)

@@ -42,13 +42,12 @@ class TwinError(NamedTuple):
 def _observed_shares(tile: UnfoldedTile) -> list[Array]:
     """A constant, and how much is observed around each cell at several scales, as bytes."""
     seen = (tile.seen * np.uint8(WHOLE)).reshape(tile.shape)
-    space = [k for k, axis in enumerate(tile.axes) if k and axis.role != "label"]
 
     def blurred(values: Array, width: int, modes: Sequence[int]) -> Array:
         edges = ["wrap" if tile.axes[mode].period else "reflect" for mode in modes]
         return scipy.ndimage.uniform_filter(values, width, mode=edges, axes=modes)
 
-    near, far = blurred(seen, NEAR, space), blurred(seen, FAR, space)
+    near, far = blurred(seen, NEAR, tile.space), blurred(seen, FAR, tile.space)
     in_time = blurred(seen, NEAR, [0]), blurred(near, NEAR, [0]), blurred(far, FAR, [0])
     local = (share.reshape(tile.values.shape) for share in (seen, near, far, *in_time))
     by_pixel, by_scene = tile.per_column / len(seen), np.sqrt(tile.per_row / seen[0].size)

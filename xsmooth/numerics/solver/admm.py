@@ -48,15 +48,16 @@ class State:
     level: Array  # a, by column
 
     @classmethod
-    def at(cls, fit: Array, core: Array) -> Self:
-        return cls(fit, np.zeros_like(fit), core, np.zeros_like(fit[0]))
+    def at(cls, fit: Array, core: Array, level: Array | None = None) -> Self:
+        zeros = np.broadcast_to(fit.dtype.type(0), fit.shape[1])  # which take no memory
+        return cls(fit, np.zeros_like(fit), core, zeros if level is None else level)
 
 
 class Solution(NamedTuple):
-    fit: Array  # X, without the levels
+    fit: Array
     iterations: int
     converged: bool
-    g_plus_u: list[Array]  # for each penalty, whose copy of G is the proximal step of G − u
+    g_plus_u: Sequence[Array] = ()  # for each penalty, whose copy is the proximal step of G − u
 
 
 def minimise(
@@ -107,8 +108,8 @@ class _DataStep:
             self.stiffness = 1 + self.ease * self.gain.sum(axis=0)
 
     def __call__(self, state: State, x_plus_u: Array, relax: float) -> None:
-        objective, pull = self.objective, np.zeros_like(state.level)
-        has_levels = objective.level_variance is not None
+        objective, has_levels = self.objective, self.objective.level_variance is not None
+        pull = np.zeros_like(state.level, shape=len(state.level) * has_levels)
         for patch in patches(x_plus_u.shape):
             x, s, columns = state.fit[patch], x_plus_u[patch], patch[1]
             move = x - s
@@ -129,7 +130,7 @@ class _DataStep:
             x[...] = s
         if has_levels:
             change = (self.ease * pull - state.level) / self.stiffness
-            state.level += change
+            state.level = state.level + change
             x_plus_u -= np.multiply(self.gain, relax * change, out=state.fit)
             state.fit[...] = x_plus_u
 

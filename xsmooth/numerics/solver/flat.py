@@ -5,10 +5,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from xsmooth.numerics import gaps
 from xsmooth.numerics.arrays import Array, unfold
 from xsmooth.numerics.bases.basis import basis_of
 from xsmooth.numerics.bases.tensor import TensorBasis
@@ -46,12 +48,13 @@ def solve(
         amplitude=np.broadcast_to(1.0, core.shape),
         volume=given.volume_penalty,
         terms=[[(np.s_[:], penalty)] for penalty in penalties],
-        bounds=tile.bounds,
+        bounds=tile.bounds_of(np.s_[:]) if np.isfinite(tile.bounds).any() else None,
     )
     eta = given.rank_penalty / max(len(modes), 1) / (THRESHOLD * norm(tile))
     rho = eta * len(modes) + VOLUME_PACE * given.volume_penalty**0.5 or PLAIN_RHO
     state = State.at(basis.synthesise(core.copy()), core)
-    return minimise(objective, state, rho, max_iter, eta, tol, tile.glance)
+    watch = partial(gaps.glance, tile, gaps.wanted(tile))
+    return minimise(objective, state, rho, max_iter, eta, tol, watch)
 
 
 def tucker_rank(tile: UnfoldedTile, basis: TensorBasis, solution: Solution) -> list[int]:

@@ -1,9 +1,11 @@
 """The default model: Smooth Tucker in a learned spectrum, with learned penalties on G."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from xsmooth.numerics import gaps
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.tensor import TensorBasis
 from xsmooth.numerics.settings import Settings
@@ -13,7 +15,7 @@ from xsmooth.numerics.unfolding import UnfoldedTile
 
 ERROR_SHARE, GAP_PACE, ETA = 0.3, 0.6, 0.5  # the pace of ADMM; see `pace.rho`
 TOLERANCE = 0.145  # of the expected error. A fill that far from its optimum has 1% more
-MAX_ITER = 200
+MAX_ITER = 200  # in each stage
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,7 @@ class Hyperparameters:
     ranks: Term  # λ for each run of rows, or for none
     volumes: Term  # μ and C for each run of rows. With none, C is the identity
     volume_penalty: float  # μ
-    gap_error: float  # the mean squared error that is expected in the gaps
+    gap_errors: tuple[float, ...]  # the mean squared error to expect in each of `gaps.stages`
 
     def __post_init__(self) -> None:
         for array in (self.amplitude, *self.noise, self.level_variance):
@@ -48,10 +50,14 @@ def solve(tile: UnfoldedTile, given: Hyperparameters, start: State, settings: Se
         level_variance=given.level_variance,
         censored=tile.censored,
     )
-    # Deeper gaps hold stronger functions, which need a smaller ρ and hide more of the distance.
-    rho = GAP_PACE / tile.depth * pace.rho(given.amplitude, ERROR_SHARE * given.gap_error)
-    expected = given.gap_error + float(np.median(given.noise[0]))
-    tol = settings.tol or TOLERANCE * (expected / tile.depth) ** 0.5
-    most = settings.max_iter or MAX_ITER
-    solution = minimise(objective, start, rho, most, ETA, tol, tile.glance)
-    return solution._replace(fit=np.add(solution.fit, start.level, out=solution.fit))
+    stages, spent, converged = gaps.stages(tile), 0, True
+    most, noise = settings.max_iter or MAX_ITER * len(stages), float(np.median(given.noise[0]))
+    for stage, (cells, error) in enumerate(zip(stages, given.gap_errors, strict=True), 1):
+        # Deeper gaps hold stronger functions, which need a smaller ρ and hide more of the distance.
+        depth, watch = gaps.depth(tile, cells), partial(gaps.glance, tile, cells)
+        rho = GAP_PACE / depth * pace.rho(given.amplitude, ERROR_SHARE * error)
+        tol = settings.tol or TOLERANCE * ((error + noise) / depth) ** 0.5
+        allowed = most * stage // len(stages) - spent
+        iterations, arrived = minimise(objective, start, rho, allowed, ETA, tol, watch)[1:3]
+        spent, converged = spent + iterations, converged and arrived
+    return Solution(np.add(start.fit, start.level, out=start.fit), spent, converged)

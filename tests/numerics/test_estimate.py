@@ -92,7 +92,7 @@ def test_a_large_hole_that_is_never_observed_has_no_edge():
 def test_bounds_keep_the_total_of_rain():
     rain = (made.turbulent((24, 40, 44), (0.7, 2, 2), noise=0) - 0.5).clip(0)
     totals = []
-    for seed in range(12):  # one mask's total varies by a fifth
+    for seed in range(36):  # one mask's total varies by a fifth
         hidden = made.clouds(rain, size=1.5, seed=seed)
         filled = rain.where(~hidden).smooth_tucker.fill()
         totals.append(filled.where(hidden).sum() / rain.where(hidden).sum())

@@ -3,6 +3,8 @@
 `python benchmarks/ablation.py tests` checks that a test here fails when any one is switched off.
 """
 
+import warnings
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -81,6 +83,14 @@ def test_the_ground_stays_put_under_a_drifting_pattern(height, scale, most):
     assert error(truth, made.clouds(truth, 0.5, 5)) < most
 
 
+@pytest.mark.parametrize(("revisit", "width", "slant"), [(4, 8, 0), (8, 3, 1), (4, 2, 1)])
+def test_swaths_that_never_overlap_are_not_taken_for_a_direction(revisit, width, slant):
+    truth = made.turbulent((40, 40, 48), (6, 4, 4), noise=0)
+    lost = (day(truth) + 4 * (slant * truth.lat + truth.lon) // width) % revisit > 0
+    lines = truth.where(~lost).interpolate_na("time")
+    assert error(truth, lost) < made.rmse(lines, truth, lost & lines.notnull())
+
+
 def test_smooth_weather_with_no_direction_is_not_taken_to_have_one():
     assert np.mean([error(made.turbulent((23, 30, 30), seed=seed)) for seed in range(8)]) < 0.085
 
@@ -132,6 +142,38 @@ def test_a_rough_region_stays_out_of_a_calm_one():
     assert made.rmse(filled, truth, made.clouds(truth) & (truth.lon < 2)) < 0.001
 
 
+def test_a_pixel_that_is_never_seen_takes_the_level_of_its_calm_neighbours():
+    weather = made.turbulent(SMALL, noise=0)
+    truth = (weather + 20 - 6 * weather.lat).clip(-1.8)
+    hole = (truth.lat == 5) & (truth.lon == 3)
+    filled = made.cloudy(truth).where(~hole).smooth_tucker.fill(mask=True)
+    assert made.rmse(filled, truth, hole) < 0.01
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_ice_that_thaws_under_a_cloud_follows_the_water_around_it(noise):
+    weather = made.turbulent((60, 40, 30), (2, 4, 4), noise=0)
+    thaw = 6 * np.exp(-(((day(weather) - 30) / 6) ** 2))
+    truth = (weather + 8 - 1.6 * weather.lat + thaw).clip(-1.8) + noise * made.white(weather)
+    cloud = (abs(day(truth) - 30) < 9) & (abs(truth.lat - 8) < 1) & (abs(truth.lon - 4) < 1.3)
+    filled = made.cloudy(truth).where(~cloud).smooth_tucker.fill()
+    assert made.rmse(filled, truth, cloud) < 0.3
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("gaps", ["clouds", "scenes"])
+def test_showers_with_a_long_tail_keep_their_total(gaps, sign):
+    fields = (made.turbulent((40, 32, 32), (0.7, 2, 2), 0, seed) for seed in range(6))
+    truth = sign * xr.concat([(field - 1).clip(0) ** 2 for field in fields], "year")
+    clouds = xr.concat([made.clouds(truth[0], seed=10 + seed) for seed in range(6)], "year")
+    hidden = clouds if gaps == "clouds" else day(truth) % 4 == 2
+    lines = truth.where(~hidden).interpolate_na("time")  # as lucky as the fill, and with no bias
+    with warnings.catch_warnings(action="ignore", category=SmoothTuckerWarning):
+        filled = truth.where(~hidden).smooth_tucker.fill(dims=truth.dims[1:])
+    total = filled.where(hidden & lines.notnull()).sum() / lines.where(hidden).sum()
+    assert total.item() == pytest.approx(1, abs=0.08)
+
+
 def test_rain_goes_on_below_zero_and_keeps_its_total_under_wide_clouds():
     rains = [(made.turbulent((40, 32, 32), (1, 3, 3), 0, seed) - 0.7).clip(0) for seed in range(8)]
     truth = xr.concat(rains, "year")
@@ -141,14 +183,26 @@ def test_rain_goes_on_below_zero_and_keeps_its_total_under_wide_clouds():
     assert total.item() == pytest.approx(1, abs=0.05)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("floor", [0, -1.8, 271.35])
+def test_a_fill_on_a_bound_is_exactly_the_bound(floor, dtype):
+    weather = made.turbulent((12, 40, 20), noise=0)
+    truth = ((weather + 6 - 2 * weather.lat).clip(0) + floor).astype(dtype)
+    filled = made.cloudy(truth).smooth_tucker.fill()
+    assert (filled == truth).where(truth.lat > 8, True).mean() > 0.99
+
+
 def test_a_dry_spell_stays_dry():
     rain = (made.turbulent(SMALL, (0.7, 2, 2), noise=0) - 0.5).clip(0)
     filled = made.cloudy(rain.where(day(rain) < 15, 0)).smooth_tucker.fill()
     assert filled[20:].mean() < 0.005 * rain.mean()
 
 
-def test_a_wide_hole_that_is_never_observed_is_bridged():
-    assert error(*basin(6, 60), mask=True) < 0.039
+@pytest.mark.parametrize("share", [0, 0.35])
+def test_a_wide_hole_that_is_never_observed_is_bridged(share):
+    truth, hole = basin(6, 60)
+    filled = made.cloudy(truth, share=share).where(~hole).smooth_tucker.fill(mask=True)
+    assert made.rmse(filled, truth, hole) < 0.039
 
 
 def test_filling_the_land_too_costs_the_sea_nothing():
@@ -156,6 +210,23 @@ def test_filling_the_land_too_costs_the_sea_nothing():
     sea = truth.where(truth.lon < truth.lon[36])
     hidden = made.clouds(sea) & sea.notnull()
     assert error(sea, hidden, mask=True) < 1.1 * error(sea, hidden)
+
+
+@pytest.mark.parametrize("share", [0.04, 0.3])
+def test_filling_between_unrelated_lakes_leaves_their_own_gaps_right(share):
+    rng = np.random.default_rng(0)
+    level = np.where(rng.random((30, 30)) < share, 10 * rng.standard_normal((30, 30)), np.nan)
+    truth = made.turbulent((60, 30, 30), (6, 0, 0), noise=0) + level
+    hidden = made.white(truth, 1) > 0.5
+    lines = truth.where(~hidden).interpolate_na("time")
+    assert error(truth, hidden, mask=True) < 0.5 * made.rmse(lines, truth, hidden & lines.notnull())
+
+
+def test_one_station_sets_a_whole_large_map():
+    station = xr.DataArray([[[3.0]], [[5.0]]], made.grid(2, [0], [0]).coords)
+    large = station.reindex(lat=np.arange(300) / 10, lon=np.arange(300) / 10)
+    filled = large.smooth_tucker.fill(mask=True, max_iter=2)
+    assert abs(filled - station.values).max() < 0.5
 
 
 @pytest.mark.parametrize(("width", "most"), [(4, 0.8), (0, 1)])

@@ -76,10 +76,11 @@ def _evened(tile: Tile, order: ModeOrder) -> tuple[UnfoldedTile, ModeOrder, Arra
 def _learned(tile: Tile, order: ModeOrder, settings: Settings) -> Estimate:
     unfolded, order, velocity = _evened(tile, order)
     hyperparameters, start, twin_error = twin.learn(unfolded, settings, velocity)
+    uncensored = censoring.Uncensored.of(unfolded, start)
     solution = learned.solve(unfolded, hyperparameters, start, settings)
     del start
     standard_error = cache(twin_error.standard_error)
-    censoring.expect(unfolded, solution.fit, standard_error)
+    censoring.expect(unfolded, solution.fit, uncensored, standard_error)
     arrays = {"values": order.fold(unfolded.in_data_units(solution.fit))}
     if not settings.with_error:
         return Estimate(arrays, diagnostics.blank(len(tile.axes)))

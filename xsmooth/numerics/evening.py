@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
 
-from xsmooth.numerics.arrays import Array, ratio
+from xsmooth.numerics.arrays import Array, ratio, sum_by
+from xsmooth.numerics.learning.start import pyramid
 from xsmooth.numerics.unfolding import UnfoldedTile
 
 CONTRAST = 4  # a pixel that varies this many times less than is usual gets an amplitude of its own
+PERIOD = 6  # steps, in which the clouds over a pixel usually part
 CALMEST = 1e-3  # amplitude, below which rounding would be magnified
 
 
@@ -31,15 +32,23 @@ def without_slope(tile: UnfoldedTile, modes: Sequence[int]) -> UnfoldedTile:
 def with_calm_pixels_magnified(tile: UnfoldedTile) -> UnfoldedTile:
     """About their own level, so that the errors of a rough region stay out of a calm one."""
     level = ratio(tile.values.sum(axis=0), tile.per_column).astype(np.float32)
-    spread = abs(tile.values - level).sum(axis=0, where=tile.seen, dtype=float)
-    count = (tile.per_column - 1.0).clip(0)
-    usual = tile.ratio_by_label(spread, count)
-    space = [mode - 1 for mode in tile.space]
-    spread, count = (
-        scipy.ndimage.uniform_filter(each.reshape(tile.shape[1:]), 3, axes=space).ravel()
-        for each in (spread, count)
-    )
+    amplitude = (CONTRAST * _relative_spread(tile, level)).clip(CALMEST, 1).astype(np.float32)
+    if amplitude.min() == 1:
+        return tile
+    return tile.rescaled(level[tile.shore.column] * (1 - amplitude), amplitude)
+
+
+def _relative_spread(tile: UnfoldedTile, level: Array) -> Array:
+    """Of each pixel and its neighbours about their levels, over that of the usual pixel.
+
+    In a period when they are never seen, they are taken to vary as the pixels around them do.
+    """
+    periods = [np.arange(len(tile.values)) // PERIOD]
+    spread = sum_by(abs(tile.values - level) * tile.seen, periods)
+    count = sum_by(tile.seen * ratio(tile.per_column - 1.0, tile.per_column).astype("f4"), periods)
+    usual = tile.ratio_by_label(spread.sum(axis=0), count.sum(axis=0))
+    spread, count = (tile.blurred(each, 3, tile.space) for each in (spread, count))
+    count[count < 1e-3] = 0  # the running sums leave rounding behind
+    own = np.average(pyramid(tile, spread, count), 0, count.sum(axis=1) + 1e-30)
     # A few dry days do not make a desert.
-    own = np.maximum(ratio(spread, count * usual, 1), 1 / count.clip(1) ** 2)
-    amplitude = (CONTRAST * own).clip(CALMEST, 1).astype(np.float32)
-    return tile.rescaled(level * (1 - amplitude), amplitude) if amplitude.min() < 1 else tile
+    return np.maximum(ratio(own, usual, 1), 1 / count.sum(axis=0).clip(1) ** 2)

@@ -1,38 +1,34 @@
 """Samples of the gaps, which set a fit's pace and show its progress."""
 
-from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
 import scipy
 
 from xsmooth.numerics.arrays import Array
-from xsmooth.numerics.unfolding import LEAST_WEIGHT, UnfoldedTile
+from xsmooth.numerics.unfolding import UnfoldedTile
 
 GLANCE = 2000  # cells, by which a solve's progress is followed
-MAJORITY = 3  # a power that leaves a share below a half with little weight
+OBSERVED = 100  # one in this many observed cells is sampled too, in case there are no gaps
+CLOUDY = 0.01  # the share of gaps from which the observed pixels set a pace of their own
 DEEPEST = 8  # cells, beyond which a deeper gap asks for no other pace
 
 
 def wanted(tile: UnfoldedTile) -> Array:
     """The flat positions of some gaps that are to be filled."""
-    return _sample(tile, (tile.per_column > 0) | (tile.unseen_share > 0))
+    return _sample(tile, np.where(tile.per_column > 0, 1, tile.unseen_share))
 
 
 def stages(tile: UnfoldedTile) -> list[Array]:
-    """Those gaps and, if any lie inland, then only the others.
+    """Those gaps and, if any lie inland, then only those of the observed pixels or their shores.
 
-    Far from every observed pixel, errors are many times those under a cloud. No one ρ suits both.
+    In a pixel that is never observed, errors are many times those under a cloud. No ρ suits both.
     """
-    if len(tile.values) == 1 or not tile.unseen_share or tile.shore.distance.max() <= 1:
+    if len(tile.values) == 1 or not tile.unseen_share:
         return [wanted(tile)]
-    return [wanted(tile), _sample(tile, tile.shore.distance <= 1)]
-
-
-def between(tile: UnfoldedTile, errors: Sequence[float]) -> float:
-    """From the stages' errors, one to learn by. Unseen pixels count if they hold most gaps."""
-    unseen = float(np.mean(tile.per_column[wanted(tile) % len(tile.per_column)] == 0))
-    return float(errors[-1] * (errors[0] / errors[-1]) ** (unseen**MAJORITY))
+    cloudy = tile.per_column[tile.per_column > 0].mean() < (1 - CLOUDY) * len(tile.values)
+    near = tile.shore.distance <= (0 if cloudy else 1)
+    return [wanted(tile)] if near.all() else [wanted(tile), _sample(tile, near)]
 
 
 def depth(tile: UnfoldedTile, cells: Array) -> float:
@@ -49,8 +45,7 @@ def glance(tile: UnfoldedTile, cells: Array, fit: Array, level: Array) -> Array:
     return np.clip(fit.take(cells) + level[columns], *tile.bounds_of(columns))
 
 
-def _sample(tile: UnfoldedTile, pixels: Array) -> Array:
-    """Gaps in these pixels, and a few observed cells, in case there are no gaps."""
-    cells = tile.sample[pixels[tile.sample % len(pixels)]]
-    few = np.arange(len(cells)) % round(1 / LEAST_WEIGHT) == 0
-    return cells[few | ~tile.seen.take(cells)]
+def _sample(tile: UnfoldedTile, odds: Array) -> Array:
+    """Mostly gaps, with these odds for each pixel."""
+    cells = tile.random_cells(odds)
+    return cells[(np.arange(len(cells)) % OBSERVED == 0) | ~tile.seen.take(cells)]

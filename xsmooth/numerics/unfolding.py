@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
@@ -13,8 +13,9 @@ from xsmooth.numerics.bases.axis import Axis
 from xsmooth.numerics.tile import ModeOrder, Tile
 
 LEAST_WEIGHT = 0.01  # in a mean error, of cells that do not matter, so that none goes unwatched
-PILE = 1e-3  # of the observations, beside the two extremes, that make a bound one that censors
+PILE = 1e-3  # the share of the observations that must lie on a bound for it to censor
 SWEEPS = 5  # of backfitting, after which the scene and pixel effects have settled
+EPSILON = np.finfo(np.float32).eps
 APART = 1e6  # cells between two labels, which no pixel's neighbourhood crosses
 
 
@@ -117,12 +118,15 @@ class UnfoldedTile:
     @cached_property
     def sample(self) -> Array:
         """The flat positions of cells that stand for all those whose error matters."""
-        rng, size = np.random.default_rng(0), min(SAMPLE, 4 * self.values.size)
         observed = self.per_column > 0
-        matters = np.where(observed, 1, max(self.unseen_share, LEAST_WEIGHT * observed.mean()))
+        unseen = max(self.unseen_share, LEAST_WEIGHT * observed.mean())
+        return self.random_cells(np.where(observed, 1, unseen))
+
+    def random_cells(self, odds: Array) -> Array:
+        """Flat positions, the same each time, with these odds for each column."""
+        rng, size = np.random.default_rng(0), min(SAMPLE, 4 * self.values.size)
         rows = rng.integers(len(self.values), size=size)
-        columns = rng.choice(len(matters), size, p=matters / matters.sum())
-        return np.sort(rows * len(matters) + columns)
+        return np.sort(rows * len(odds) + rng.choice(len(odds), size, p=odds / odds.sum()))
 
     @cached_property
     def shore(self) -> Shore:
@@ -132,12 +136,25 @@ class UnfoldedTile:
         )
         return Shore(distance.ravel(), np.ravel_multi_index(index, land.shape).ravel())
 
-    def bounds_of(self, columns: Any) -> tuple[Array, Array]:
-        """In the units of the values."""
+    def blurred(self, array: Array, width: int, modes: Sequence[int]) -> Array:
+        """The running mean along these modes, of an array with any number of rows."""
+        edges = ["wrap" if self.axes[mode].period else "reflect" for mode in modes]
+        folded = array.reshape(-1, *self.shape[1:])
+        blurred: Array = scipy.ndimage.uniform_filter(folded, width, mode=edges, axes=modes)
+        return blurred.reshape(array.shape)
+
+    def channels(self, columns: Array | slice) -> Array:
+        """The channel of each of these columns."""
         width = len(self.scale)
         numbers = np.arange(*columns.indices(width)) if isinstance(columns, slice) else columns
-        ends = self.bounds[numbers * len(self.bounds) // width].T
-        low, high = ratio(ends - self.offset[columns], self.scale[columns]).astype(np.float32)
+        return numbers * len(self.bounds) // width
+
+    def bounds_of(self, columns: Array | slice) -> tuple[Array, Array]:
+        """In the units of the values. Rounded outwards, so that a fit on one ends exactly on it."""
+        ends, offset = self.bounds[self.channels(columns)].T, self.offset[columns]
+        rounding = np.finfo(offset.dtype).eps * abs(offset) + EPSILON * abs(ends - offset)
+        ends = ends + [[-2], [2]] * rounding
+        low, high = ratio(ends - offset, self.scale[columns]).astype(np.float32)
         return low, high
 
     def in_data_units(self, fit: Array) -> Array:

@@ -1,5 +1,7 @@
 """Whether a pattern drifts or lies aslant, which a basis of cosines cannot tell from its mirror."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import scipy
 
@@ -14,6 +16,16 @@ LAGS = (1, 4)  # steps, for a fast drift and a slow one
 LEAST_DRIFT, LEAST_SLANT = 0.18, 0.3
 LUCK = 5  # times the median, or over three standard deviations
 PRIOR, PRIOR_SHARE = 300, 0.05  # uncorrelated pairs added at every shift, against lucky ones
+
+
+class _Correlation(NamedTuple):
+    values: Array  # at every shift
+    trust: Array  # from 0, where no two observations lie that far apart, to nearly 1
+
+    def excess(self, here: Any, there: Any) -> Array:
+        """At one shift over another. Swaths that never overlap cannot show that a pattern moved."""
+        trust = np.minimum(self.trust[here], self.trust[there])
+        return np.asarray((self.values[here] - self.values[there]) * trust)
 
 
 def velocity(tile: UnfoldedTile) -> Array | None:
@@ -35,12 +47,12 @@ def velocity(tile: UnfoldedTile) -> Array | None:
 
 def _shift(tile: UnfoldedTile, lag: int, modes: int) -> Array | None:
     """That of the detail in `lag` steps, if it is clear, and if broad features do not stay put."""
-    detail = _correlation(tile, lag, modes, DETAIL)
+    correlation, still = _correlation(tile, lag, modes, DETAIL), (0,) * modes
+    detail = correlation.values * correlation.trust
     peak = np.unravel_index(detail.argmax(), detail.shape)
-    if detail[peak] - max(detail.flat[0], 0) < LEAST_DRIFT + _luck(detail):
+    if min(correlation.excess(peak, still), detail[peak]) < LEAST_DRIFT + _luck(correlation):
         return None
-    broad = _correlation(tile, lag, modes, max(detail.shape))
-    if broad[peak] < broad.flat[0]:
+    if _correlation(tile, lag, modes, max(detail.shape)).excess(peak, still) < 0:
         return None
     before, after = np.array([[np.roll(detail, s, k)[peak] for k in range(modes)] for s in (1, -1)])
     vertex = ratio(after - before, 2 * (2 * detail[peak] - before - after))  # of their parabola
@@ -48,19 +60,19 @@ def _shift(tile: UnfoldedTile, lag: int, modes: int) -> Array | None:
     return (peak + lengths // 2) % lengths - lengths // 2 + vertex
 
 
-def _slant(correlation: Array) -> float:
+def _slant(correlation: _Correlation) -> float:
     """How far the correlation at short shifts differs from its mirror image, beyond luck."""
     near = np.arange(1, DETAIL // 2)
-    mirrored = correlation[np.ix_(near, near)] - correlation[np.ix_(near, -near)]
+    mirrored = correlation.excess(np.ix_(near, near), np.ix_(near, -near))
     return float(abs(mirrored).max()) - _luck(correlation)
 
 
-def _luck(correlation: Array) -> float:
+def _luck(correlation: _Correlation) -> float:
     """What a map with few features reaches by chance, from the correlation at most shifts."""
-    return LUCK * float(np.median(abs(correlation)))
+    return LUCK * float(np.median(abs(correlation.values) * correlation.trust))
 
 
-def _correlation(tile: UnfoldedTile, lag: int, modes: int, width: int) -> Array:
+def _correlation(tile: UnfoldedTile, lag: int, modes: int, width: int) -> _Correlation:
     """Between the features of the clearest scenes and of those `lag` steps on, at every shift."""
     cover = tile.per_row[lag:] * tile.per_row[: len(tile.values) - lag].astype(float)
     spans = np.array_split(np.arange(len(cover)), min(SCENES, len(cover)))
@@ -75,7 +87,8 @@ def _correlation(tile: UnfoldedTile, lag: int, modes: int, width: int) -> Array:
         scipy.fft.irfftn((first.conj() * second).sum(axis=0), shape)
         for first, second in zip(earlier, spectra(rows + lag) if lag else earlier, strict=True)
     )
-    return products / (pairs + PRIOR + PRIOR_SHARE * pairs.max())
+    pairs = pairs.clip(1)
+    return _Correlation(products / pairs, pairs / (pairs + PRIOR + PRIOR_SHARE * pairs.max()))
 
 
 def _features(

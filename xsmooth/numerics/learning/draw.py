@@ -52,8 +52,7 @@ class Draw(NamedTuple):
         return State.at(guess, np.empty_like(self.model.amplitude), level)
 
     def error(self, twin: State, cells: Array) -> Array:
-        columns = cells % len(twin.level)
-        return twin.fit.take(cells) + twin.level[columns] - self._levels()[columns]
+        return twin.at_cells(cells) - self._levels()[cells % len(twin.level)]
 
     def gap_error(self, twin: State, cells: Array) -> float:
         """The mean square in the gaps. The levels of pixels that are never seen set no pace."""

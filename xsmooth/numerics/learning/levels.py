@@ -20,8 +20,10 @@ def first_share(tile: UnfoldedTile, basis: TensorBasis) -> float:
     count = int(observed.sum())
     if len(tile.values) == 1 or count < 3 or basis.sizes != basis.shape:
         return 0.0
-    if basis.waves or count >= SPARSE * len(observed):
-        return float(bool(basis.waves))
+    if basis.waves:  # which would carry the ground along
+        return 1.0
+    if count >= SPARSE * len(observed):
+        return 0.0
     places = np.argwhere(observed.reshape(tile.shape[1:])) * tile.spacing
     effects, k = tile.own_effects[1][observed], min(NEIGHBOURS, count - 1)
     neighbours = scipy.spatial.KDTree(places).query(places, k + 1)[1][:, 1:]

@@ -4,7 +4,6 @@ from dataclasses import replace
 from math import prod
 
 import numpy as np
-import scipy
 
 from xsmooth.numerics.arrays import Array, mode_products, patches, random_sample
 from xsmooth.numerics.bases.basis import Basis, basis_of
@@ -64,8 +63,8 @@ def first_amplitude(tile: UnfoldedTile, basis: TensorBasis, share: float) -> tup
 
 def _knee(tile: UnfoldedTile) -> float:
     """Lower on a map that is wanted between its stations, whose finest scales no data corrects."""
-    observed = (tile.per_column > 0).reshape(1, *tile.shape[1:])
-    density = scipy.ndimage.uniform_filter(observed, AROUND, np.float32, axes=tile.space)
+    observed = tile.per_column > 0
+    density = tile.blurred(observed.astype(np.float32), AROUND, tile.space)
     return KNEE * float(density[observed].mean()) ** (tile.unseen_share / 2)
 
 

@@ -25,8 +25,7 @@ def bridge_gaps(tile: UnfoldedTile, values: Array) -> Array:
     """Fill the gaps, over `values`: with scene effects and lines in time, or from around."""
     values *= tile.seen
     if len(values) == 1:
-        sums, counts = values.reshape(tile.shape), tile.seen.reshape(tile.shape).astype(np.float32)
-        return _pyramid(sums, counts, tile.space).reshape(values.shape)
+        return pyramid(tile, values, tile.seen.astype(np.float32))
     scene = tile.effects(values)[0][:, None]
     for columns in runs(values.shape[1], len(values)):
         seen = tile.seen[:, columns]
@@ -58,8 +57,13 @@ def settle_empty_scenes(tile: UnfoldedTile, objective: Objective, state: State) 
     state.dual[empty] = 0
 
 
+def pyramid(tile: UnfoldedTile, sums: Array, counts: Array) -> Array:
+    """In each row, the means where there are counts, and elsewhere those of blocks around."""
+    maps = (each.reshape(-1, *tile.shape[1:]) for each in (sums, counts))
+    return _pyramid(next(maps), next(maps), tile.space).reshape(sums.shape)
+
+
 def _pyramid(sums: Array, counts: Array, modes: list[int]) -> Array:
-    """The means where there are counts, and elsewhere those of ever larger blocks around."""
     if counts.all() or all(counts.shape[mode] == 1 for mode in modes):
         return ratio(sums, counts)
     parents = [np.arange(n) // (2 if mode in modes else 1) for mode, n in enumerate(sums.shape)]

@@ -21,6 +21,7 @@ from xsmooth.numerics.unfolding import UnfoldedTile
 
 INITIAL_PASSES = 2  # which compare only the starting guesses, at far less than a round's cost
 ROUNDS = 5  # of learning; twice as many gain nothing
+INLAND_ROUNDS = 2  # the first of those, which go at the pace of the first of `gaps.stages`
 ITERATIONS = 4, 32  # in a round, at least and at most: both fits lag alike, and need not converge
 SPARSE = 0.1  # of the cells. With fewer observed, each iteration does less, and a round takes more
 STEP = 0.6  # of the way to equal energy, in logarithms
@@ -32,7 +33,8 @@ def learn(
     whole: UnfoldedTile, settings: Settings, velocity: Array | None = None
 ) -> tuple[Hyperparameters, State, TwinError]:
     """Beside the hyperparameters: the data's fit so far, to start a solve from, and its error."""
-    tile = haze.without_hazy_scenes(whole)
+    hazy = haze.hazy_scenes(whole)
+    tile = haze.without(whole, hazy)
     stages, basis = gaps.stages(whole), spectrum.learned_basis(tile, velocity)
     level_share = levels.first_share(tile, basis)
     level_variance = levels.first_variance(tile, level_share)
@@ -53,8 +55,8 @@ def learn(
         move_spectrum(ours / amplitude, basis.analyse(draw.guess()[0]) / amplitude, 1)
     data, twin = State.at(guess, ours, level), draw.start()
     del guess, ours
-    for error_share in np.geomspace(*ERROR_SHARES, ROUNDS):
-        error = gaps.between(whole, [draw.gap_error(twin, cells) for cells in stages])
+    for done, error_share in enumerate(np.geomspace(*ERROR_SHARES, ROUNDS)):
+        error = draw.gap_error(twin, stages[0 if done < INLAND_ROUNDS else -1])
         _fit_both(data, twin, draw, pace.rho(amplitude, error_share * error))
         move_spectrum(data.core, twin.core, STEP)
         if settings.noise is None:
@@ -73,7 +75,7 @@ def learn(
     if settings.noise is None:
         floor = spectrum.take_floor(amplitude) if basis.sizes == basis.shape else 0.0
         factors = noise.factors(tile, variance + floor, data.dual, twin.dual)
-    factors.append(haze.noise_factor(whole, factors[0], anomaly))
+    factors.append(haze.noise_factor(whole, hazy, factors[0], anomaly))
     learned = Hyperparameters(
         basis, amplitude, tuple(factors), level_variance, *penalties, gap_errors
     )

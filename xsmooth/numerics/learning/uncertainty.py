@@ -5,7 +5,6 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from xsmooth.numerics.arrays import Array, patches
 from xsmooth.numerics.unfolding import UnfoldedTile
@@ -41,18 +40,12 @@ class TwinError(NamedTuple):
 
 def _observed_shares(tile: UnfoldedTile) -> list[Array]:
     """A constant, and how much is observed around each cell at several scales, as bytes."""
-    seen = (tile.seen * np.uint8(WHOLE)).reshape(tile.shape)
-
-    def blurred(values: Array, width: int, modes: Sequence[int]) -> Array:
-        edges = ["wrap" if tile.axes[mode].period else "reflect" for mode in modes]
-        return scipy.ndimage.uniform_filter(values, width, mode=edges, axes=modes)
-
+    seen, blurred = tile.seen * np.uint8(WHOLE), tile.blurred
     near, far = blurred(seen, NEAR, tile.space), blurred(seen, FAR, tile.space)
     in_time = blurred(seen, NEAR, [0]), blurred(near, NEAR, [0]), blurred(far, FAR, [0])
-    local = (share.reshape(tile.values.shape) for share in (seen, near, far, *in_time))
     by_pixel, by_scene = tile.per_column / len(seen), np.sqrt(tile.per_row / seen[0].size)
     overall = np.ones(1), by_pixel, by_scene[:, None]
-    return [*((WHOLE * share).astype(np.uint8) for share in overall), *local]
+    return [*((WHOLE * share).astype(np.uint8) for share in overall), seen, near, far, *in_time]
 
 
 def _log_regression(design: Array, squares: Array) -> Array:

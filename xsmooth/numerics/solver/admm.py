@@ -52,6 +52,10 @@ class State:
         zeros = np.broadcast_to(fit.dtype.type(0), fit.shape[1])  # which take no memory
         return cls(fit, np.zeros_like(fit), core, zeros if level is None else level)
 
+    def at_cells(self, cells: Array) -> Array:
+        """a + X, at these flat positions."""
+        return self.fit.take(cells) + self.level[cells % len(self.level)]
+
 
 class Solution(NamedTuple):
     fit: Array

@@ -52,6 +52,8 @@ def solve(tile: UnfoldedTile, given: Hyperparameters, start: State, settings: Se
     )
     stages, spent, converged = gaps.stages(tile), 0, True
     most, noise = settings.max_iter or MAX_ITER * len(stages), float(np.median(given.noise[0]))
+    if len(stages) > 1:  # ρ now falls a thousandfold, which would magnify an unsettled dual
+        start.dual[...] = 0
     for stage, (cells, error) in enumerate(zip(stages, given.gap_errors, strict=True), 1):
         # Deeper gaps hold stronger functions, which need a smaller ρ and hide more of the distance.
         depth, watch = gaps.depth(tile, cells), partial(gaps.glance, tile, cells)

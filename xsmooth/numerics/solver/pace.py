@@ -42,8 +42,9 @@ class Progress:
         if self.iterations % 2 == 0:
             self._later_half.popleft()
         if self._tol and self.iterations >= FEWEST_STEPS:
-            fading = min((self._distance() / self._tol - 1) / FADE, 2 * self.stride - 1)
-            self.stride = max(fading, 0.0)
+            wanted = (self._distance() / self._tol - 1) / FADE
+            most = 2 * self.stride - 1  # once short, steps fall twice as short each time, and end
+            self.stride = max(min(wanted, most), 0.0)
 
     def _distance(self) -> float:
         """One step says little, since in a wide gap all are small. The later half of them does.

@@ -83,6 +83,16 @@ def test_the_ground_stays_put_under_a_drifting_pattern(height, scale, most):
     assert error(truth, made.clouds(truth, 0.5, 5)) < most
 
 
+@pytest.mark.parametrize("where", ["band", "spell"])
+def test_a_drift_is_not_imposed_on_a_part_that_moves_against_it(where):
+    westward, eastward = drifting(2), drifting(2)[..., ::-1].values
+    against = westward.lat < 2 if where == "band" else day(westward) > 21
+    truth, lost = westward.where(~against, eastward), day(westward) % 5 == 3
+    lines = truth.where(~lost).interpolate_na("time")
+    filled = truth.where(~lost).smooth_tucker.fill()
+    assert made.rmse(filled, truth, lost & against) < made.rmse(lines, truth, lost & against)
+
+
 @pytest.mark.parametrize(("revisit", "width", "slant"), [(4, 8, 0), (8, 3, 1), (4, 2, 1)])
 def test_swaths_that_never_overlap_are_not_taken_for_a_direction(revisit, width, slant):
     truth = made.turbulent((40, 40, 48), (6, 4, 4), noise=0)
@@ -290,14 +300,17 @@ def test_noisy_scenes_count_less():
     assert error(truth, noise=made.white(truth) * xr.where(day(truth) % 7 == 3, 1, 0.03)) < 0.12
 
 
-def test_a_scene_of_a_few_hazy_pixels_does_not_set_the_whole_scene():
-    truth = made.turbulent(scale=(4, 4, 4))
-    gappy = made.cloudy(truth)
+@pytest.mark.parametrize(("bias", "noise"), [(2, 0.05), (0.5, 0.2)])
+@pytest.mark.parametrize("gaps", ["clouds", "swaths"])
+def test_a_scene_of_a_few_hazy_pixels_does_not_set_the_whole_scene(gaps, bias, noise):
+    truth = made.turbulent(scale=(4, 4, 4), noise=0)
+    hidden = made.clouds(truth) if gaps == "clouds" else (day(truth) + truth.lon // 1) % 2 > 0
+    noisy = truth + noise * made.white(truth, 1)
+    gappy = noisy.where(~hidden)
     gappy[15] = np.nan
     empty = made.rmse(gappy.smooth_tucker.fill()[15], truth[15])
-    gappy[15, 20:23, 20:24] = truth[15, 20:23, 20:24] - 2
-    gaps = gappy[15].isnull()
-    assert made.rmse(gappy.smooth_tucker.fill()[15], truth[15], gaps) < 1.2 * empty
+    gappy[15, 20:23, 20:24] = noisy[15, 20:23, 20:24] - bias
+    assert made.rmse(gappy.smooth_tucker.fill()[15], truth[15], gappy[15].isnull()) < 1.2 * empty
 
 
 def test_a_bloom_leaves_the_water_around_it_alone():

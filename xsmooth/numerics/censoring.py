@@ -1,7 +1,9 @@
 """From a fit that goes on beyond a bound, such as rain below zero, to the values to expect.
 
-Clipping alone would lose the rain that may fall where the fit predicts none, so its error is
-averaged over. How much that adds is set by an uncensored fit, whose total has no bias.
+Clipping alone would lose the rain that may fall where the fit predicts none. A cell's *spill* is
+what it gains when the fit's error is averaged over before clipping. A channel's *lift* adds or
+takes a number of spills, so that its gaps have the total of an uncensored fit. That fit is linear
+in the observations, so it keeps their total however skewed they are.
 """
 
 from collections.abc import Callable, Mapping
@@ -21,7 +23,7 @@ MOST_SPILLS = 2  # more would put a lower fit above a higher one
 
 
 class Uncensored(NamedTuple):
-    """A fit that knows no bounds, in some of the gaps."""
+    """The learning's fit, which knows no bounds, in some gaps. Take it before the solve."""
 
     cells: Array
     values: Array
@@ -40,7 +42,7 @@ def expect(
 ) -> None:
     """Bring the fit within the bounds, in place."""
     spills, lifts = {}, np.zeros(len(tile.bounds), np.float32)
-    if target:
+    if target is not None:
         sides = (side for side in (-1, 1) if np.any(tile.censored == side))
         spills = {side: _spill(tile, fit, standard_error(), side) for side in sides}
         lifts[:] = _lifts(tile, fit, spills, target)
@@ -73,14 +75,13 @@ def _lifts(
 def _spill(tile: UnfoldedTile, fit: Array, error: Array, side: int) -> Array:
     """How far the mean of the clipped values within the fit's error lies from the clipped fit.
 
-    Errors arise where it rains, so their variance follows the share of wet cells, and dry spells
-    stay at zero.
+    Errors arise where it rains, so their variance follows the share of wet cells nearby.
     """
     bound = tile.bounds_of(np.s_[:])[side > 0]
     wet = (side * (bound - fit) > CLEAR * error).astype(np.float32)
     share = tile.blurred(tile.blurred(wet, STEPS, [0]), CELLS, tile.space)
     share[share < 1e-5] = 0  # the filter's running sums leave rounding behind
-    usual, spill = share.take(tile.sample).mean() or 1, wet
+    usual, spill = share.take(tile.sample).mean() or 1, wet  # whose memory is free now
     for patch in patches(fit.shape):
         reach = error[patch] * REACH * np.sqrt(share[patch] / usual)
         spill[patch] = ratio((reach - abs(bound[patch[1]] - fit[patch])).clip(0) ** 2, 4 * reach)

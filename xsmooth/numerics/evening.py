@@ -9,7 +9,7 @@ from xsmooth.numerics.learning.start import pyramid
 from xsmooth.numerics.unfolding import UnfoldedTile
 
 CONTRAST = 4  # a pixel that varies this many times less than is usual gets an amplitude of its own
-PERIOD = 6  # steps, in which the clouds over a pixel usually part
+SPELL = 6  # steps, in which the clouds over a pixel usually part
 CALMEST = 1e-3  # amplitude, below which rounding would be magnified
 
 
@@ -41,11 +41,11 @@ def with_calm_pixels_magnified(tile: UnfoldedTile) -> UnfoldedTile:
 def _relative_spread(tile: UnfoldedTile, level: Array) -> Array:
     """Of each pixel and its neighbours about their levels, over that of the usual pixel.
 
-    In a period when they are never seen, they are taken to vary as the pixels around them do.
+    In a spell when they are never seen, they are taken to vary as the pixels around them do.
     """
-    periods = [np.arange(len(tile.values)) // PERIOD]
-    spread = sum_by(abs(tile.values - level) * tile.seen, periods)
-    count = sum_by(tile.seen * ratio(tile.per_column - 1.0, tile.per_column).astype("f4"), periods)
+    spells = [np.arange(len(tile.values)) // SPELL]
+    spread = sum_by(abs(tile.values - level) * tile.seen, spells)
+    count = sum_by(tile.seen * ratio(tile.per_column - 1.0, tile.per_column).astype("f4"), spells)
     usual = tile.ratio_by_label(spread.sum(axis=0), count.sum(axis=0))
     spread, count = (tile.blurred(each, 3, tile.space) for each in (spread, count))
     count[count < 1e-3] = 0  # the running sums leave rounding behind

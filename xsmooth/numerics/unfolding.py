@@ -13,7 +13,7 @@ from xsmooth.numerics.bases.axis import Axis
 from xsmooth.numerics.tile import ModeOrder, Tile
 
 LEAST_WEIGHT = 0.01  # in a mean error, of cells that do not matter, so that none goes unwatched
-PILE = 1e-3  # the share of the observations that must lie on a bound for it to censor
+LEAST_CENSORED = 1e-3  # the share of the observations that must lie on a bound for it to censor
 SWEEPS = 5  # of backfitting, after which the scene and pixel effects have settled
 EPSILON = np.finfo(np.float32).eps
 APART = 1e6  # cells between two labels, which no pixel's neighbourhood crosses
@@ -58,7 +58,7 @@ class UnfoldedTile:
         by_channel = data.reshape(len(data), len(tile.bounds), -1)
         low, high = tile.bounds.T[..., None].astype(data.dtype)
         sides = (by_channel >= high).view(np.int8) - (by_channel <= low).view(np.int8)
-        piled = np.count_nonzero(sides) > 2 + PILE * raw.count
+        piled = np.count_nonzero(sides) > 2 + LEAST_CENSORED * raw.count
         return replace(
             raw,
             values=values.astype(np.float32, copy=False),

@@ -14,6 +14,8 @@ DETAIL = 9  # cells, the width of the features that are followed
 LAGS = (1, 4)  # steps, for a fast drift and a slow one
 # In correlation. Where a shift or a diagonal gains less, cosines win by their edges and patches.
 LEAST_DRIFT, LEAST_SLANT = 0.18, 0.3
+PARTS, MOST_LOSS = 4, 0.1  # along each axis, of which none may lose more correlation by a drift
+VISIBLE = 2  # cells, that a pattern must move for a part to show whether it came along
 LUCK = 5  # times the median, or over three standard deviations
 PRIOR, PRIOR_SHARE = 300, 0.05  # uncorrelated pairs added at every shift, against lucky ones
 
@@ -39,7 +41,9 @@ def velocity(tile: UnfoldedTile) -> Array | None:
     for lag in lags:
         shift = _shift(tile, lag, modes)
         if shift is not None:
-            return shift / lag
+            if _is_shared(tile, shift / lag, lag):
+                return shift / lag
+            break
     if modes == 2 and _slant(_correlation(tile, 0, modes, DETAIL)) > LEAST_SLANT:
         return np.zeros(2)
     return None
@@ -60,6 +64,22 @@ def _shift(tile: UnfoldedTile, lag: int, modes: int) -> Array | None:
     return (peak + lengths // 2) % lengths - lengths // 2 + vertex
 
 
+def _is_shared(tile: UnfoldedTile, velocity: Array, most_steps: int) -> bool:
+    """False if a band of the map, or a spell of time, is better matched where it stands."""
+    lag = int(np.clip(VISIBLE / abs(velocity).max(), 1, most_steps))
+    rows, shape = _clearest(tile, lag), tile.shape[-len(velocity) :]
+    earlier, later = (_features(tile, scenes, shape, DETAIL) for scenes in (rows, rows + lag))
+    moved = [scipy.ndimage.shift(x, (0, *-np.round(lag * velocity)), order=0) for x in later]
+    paired = earlier[0] * later[1] * moved[1]
+    if tile.censored is not None:  # dry weather shows no motion
+        paired *= tile.censored[rows].reshape(paired.shape) == 0
+    losses = paired * (later[0] - moved[0]) - MOST_LOSS * paired**2
+    totals = (
+        part.sum() for mode in range(losses.ndim) for part in np.array_split(losses, PARTS, mode)
+    )
+    return bool(max(totals) < MOST_LOSS * PRIOR)
+
+
 def _slant(correlation: _Correlation) -> float:
     """How far the correlation at short shifts differs from its mirror image, beyond luck."""
     near = np.arange(1, DETAIL // 2)
@@ -74,10 +94,7 @@ def _luck(correlation: _Correlation) -> float:
 
 def _correlation(tile: UnfoldedTile, lag: int, modes: int, width: int) -> _Correlation:
     """Between the features of the clearest scenes and of those `lag` steps on, at every shift."""
-    cover = tile.per_row[lag:] * tile.per_row[: len(tile.values) - lag].astype(float)
-    spans = np.array_split(np.arange(len(cover)), min(SCENES, len(cover)))
-    rows = np.array([span[cover[span].argmax()] for span in spans])
-    shape, axes = tile.shape[-modes:], range(-modes, 0)
+    rows, shape, axes = _clearest(tile, lag), tile.shape[-modes:], range(-modes, 0)
 
     def spectra(scenes: Array) -> list[Array]:
         return [scipy.fft.rfftn(x, axes=axes) for x in _features(tile, scenes, shape, width)]
@@ -89,6 +106,13 @@ def _correlation(tile: UnfoldedTile, lag: int, modes: int, width: int) -> _Corre
     )
     pairs = pairs.clip(1)
     return _Correlation(products / pairs, pairs / (pairs + PRIOR + PRIOR_SHARE * pairs.max()))
+
+
+def _clearest(tile: UnfoldedTile, lag: int) -> Array:
+    """Rows from all over the record that are well covered, as are those `lag` steps on."""
+    cover = tile.per_row[lag:] * tile.per_row[: len(tile.values) - lag].astype(float)
+    spans = np.array_split(np.arange(len(cover)), min(SCENES, len(cover)))
+    return np.array([span[cover[span].argmax()] for span in spans])
 
 
 def _features(

@@ -4,24 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from xsmooth.numerics.arrays import Array
+from xsmooth.numerics.arrays import Array, ratio
 from xsmooth.numerics.learning.start import bridge_gaps
 from xsmooth.numerics.unfolding import UnfoldedTile
 
 SPARSE, RARE = 0.05, 4  # a scene under this cover, and this many times under the usual, may be hazy
-OUTLYING = 2.0  # and is, if it lies this many usual steps from its neighbours in time
+OUTLYING = 3.0  # and surely is, if its bias is this many of the usual second differences in time
 
 
-def hazy_scenes(tile: UnfoldedTile) -> Array:
-    """By row, whether the scene is sparse and stands out from its neighbours in time."""
-    hazy = (_sparseness(tile) > 0) & (tile.per_row > 0)
-    if hazy.any():
-        rest = without(tile, hazy)
-        expected = bridge_gaps(rest, tile.values.copy())
-        bias = np.mean(tile.values[hazy] - expected[hazy], axis=1, where=tile.seen[hazy])
-        steps = np.diff(tile.values, axis=0)[rest.seen[1:] & rest.seen[:-1]]
-        hazy[hazy] = bias**2 * steps.size > OUTLYING**2 * (steps @ steps)
-    return hazy
+def haziness(tile: UnfoldedTile) -> Array:
+    """By row: from 0 to 1, as a sparse scene stands out from its neighbours in time."""
+    sparse, hazy = (_sparseness(tile) > 0) & (tile.per_row > 0), np.zeros(len(tile.values))
+    if sparse.any():
+        # Means over each scene's own pixels, in which their noise does not hide a bias.
+        shares = tile.seen[sparse] / tile.per_row[sparse, None].astype(np.float32)
+        series = shares @ bridge_gaps(without(tile, sparse), tile.values.copy()).T
+        bias = np.vecdot(shares, tile.values[sparse]) - series[:, sparse].diagonal()
+        bends = np.diff(series, 2)
+        hazy[sparse] = ratio(bias**2 * bends.shape[1], OUTLYING**2 * np.vecdot(bends, bends))
+    return hazy.clip(max=1)
 
 
 def without(tile: UnfoldedTile, rows: Array) -> UnfoldedTile:
@@ -37,5 +38,5 @@ def noise_factor(tile: UnfoldedTile, hazy: Array, variance: Array, anomaly: floa
 def _sparseness(tile: UnfoldedTile) -> Array:
     """By row: from 0, for a scene with enough pixels, to 1 for one with none."""
     cover = tile.per_row / np.count_nonzero(tile.per_column)
-    sparse = min(SPARSE, np.average(cover, weights=cover) / RARE)
+    sparse = min(SPARSE, np.median(cover[cover > 0]) / RARE)
     return (1 - cover / sparse).clip(0) * (tile.axes[0].role == "time")

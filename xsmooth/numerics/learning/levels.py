@@ -20,7 +20,7 @@ def first_share(tile: UnfoldedTile, basis: TensorBasis) -> float:
     count = int(observed.sum())
     if len(tile.values) == 1 or count < 3 or basis.sizes != basis.shape:
         return 0.0
-    if basis.waves:  # which would carry the ground along
+    if basis.waves:  # which move, while the ground stays put
         return 1.0
     if count >= SPARSE * len(observed):
         return 0.0

@@ -33,8 +33,8 @@ def learn(
     whole: UnfoldedTile, settings: Settings, velocity: Array | None = None
 ) -> tuple[Hyperparameters, State, TwinError]:
     """Beside the hyperparameters: the data's fit so far, to start a solve from, and its error."""
-    hazy = haze.hazy_scenes(whole)
-    tile = haze.without(whole, hazy)
+    hazy = haze.haziness(whole)
+    tile = haze.without(whole, hazy == 1)
     stages, basis = gaps.stages(whole), spectrum.learned_basis(tile, velocity)
     level_share = levels.first_share(tile, basis)
     level_variance = levels.first_variance(tile, level_share)

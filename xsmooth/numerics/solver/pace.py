@@ -43,7 +43,7 @@ class Progress:
             self._later_half.popleft()
         if self._tol and self.iterations >= FEWEST_STEPS:
             wanted = (self._distance() / self._tol - 1) / FADE
-            most = 2 * self.stride - 1  # once short, steps fall twice as short each time, and end
+            most = 2 * self.stride - 1  # what a step falls short by doubles, so they soon end
             self.stride = max(min(wanted, most), 0.0)
 
     def _distance(self) -> float:

@@ -239,8 +239,8 @@ def test_one_station_sets_a_whole_large_map():
     assert abs(filled - station.values).max() < 0.5
 
 
-@pytest.mark.parametrize(("width", "most"), [(4, 0.8), (0, 1)])
-def test_a_regular_revisit_beats_lines_in_time(width, most):
+@pytest.mark.parametrize(("width", "most"), [(4, 0.5), (2, 1), (1, 1.1), (0, 1)])
+def test_a_regular_revisit_holds_its_own_against_lines_in_time(width, most):
     truth = made.turbulent((61, 16, 18), (width, 2, 2), noise=0.01)
     lost = (day(truth) % 3 > 0).broadcast_like(truth)
     lines = truth.where(~lost).interpolate_na("time")
@@ -255,9 +255,10 @@ def stations_over_a_spline(truth, stations):
     return error(truth, hidden, mask=True) / made.rmse(maps, truth, hidden)
 
 
-def test_the_map_between_stations_is_as_good_as_a_spline():
+@pytest.mark.parametrize("scale", [(0, 6, 6), (3, 10, 10)])
+def test_the_map_between_stations_is_as_good_as_a_spline(scale):
     stations = np.random.default_rng(0).random((48, 48)) < 0.03
-    assert stations_over_a_spline(made.turbulent((20, 48, 48), (0, 6, 6), 0.01), stations) < 1
+    assert stations_over_a_spline(made.turbulent((20, 48, 48), scale, 0.01), stations) < 1
 
 
 @pytest.mark.parametrize(("days", "cells", "most"), [(60, (40, 44), 0.13), (40, (30, 30), 0.3)])
@@ -335,7 +336,7 @@ def test_the_result_does_not_jump_where_the_solver_takes_one_step_more():
         low, high = (middle, high) if fit(middle)[0] > steps else (low, middle)
     (more, longer), (fewer, shorter) = fit(low), fit(high)
     assert more > fewer
-    assert made.rmse(longer, shorter) < 0.1 * high
+    assert made.rmse(longer, shorter) < 0.01 * high
 
 
 def joint_gain(first, second, **options):

@@ -19,7 +19,7 @@ SLOPE = 3  # of the first spectrum in space, as in two-dimensional turbulence
 KNEE = 0.2  # the frequency below which the first spectrum levels off
 AROUND = 13  # cells, over which the density of stations is taken
 CLEARLY_SHOWN = 0.75  # of the highest frequency that a revisit shows
-STEEPEST = 3  # slope of d, in logarithms, that is carried on beyond that
+FALLS = (-3, -1)  # the slopes of d, in logarithms, beyond that. −1 gives straight lines in time
 MEDIAN_SQUARE = 0.5  # of a standard normal draw, roughly
 REMNANT = 0.01  # of d², which stays when the floor is taken, so that no function is lost
 FLAT = (0.4, 0.7)  # first decile over median, from where the floor counts as noise: partly, wholly
@@ -81,7 +81,7 @@ def follow_slope(tile: UnfoldedTile, lead: Basis, amplitude: Array) -> None:
     if revisit < 2 or shown < 2:
         return
     lower, last, beyond = rows[shown // 2 - 1], rows[shown - 1], rows[shown:]
-    slope = (np.log(amplitude[last] / amplitude[lower]) / np.log(last / lower)).clip(-STEEPEST, 0)
+    slope = (np.log(amplitude[last] / amplitude[lower]) / np.log(last / lower)).clip(*FALLS)
     amplitude[beyond] = amplitude[last] * (beyond[:, None] / last) ** slope
 
 

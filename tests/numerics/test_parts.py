@@ -247,6 +247,33 @@ def test_a_regular_revisit_holds_its_own_against_lines_in_time(width, most):
     assert error(truth, lost) < most * made.rmse(lines, truth, lost)
 
 
+def test_a_buoy_between_the_visits_does_no_harm():
+    level = made.turbulent((61, 1, 1), (5, 0, 0), 0, seed=3).values
+    truth = made.turbulent((61, 40, 48), (5, 4, 4), noise=0) + level
+    lost, noise = (day(truth) % 3 > 0).broadcast_like(truth), 0.05 * made.white(truth, 5)
+    buoy = (truth.lat == 1) & (truth.lon == 1)
+    assert error(truth, lost & ~buoy, noise) < 1.2 * error(truth, lost, noise)
+
+
+@pytest.mark.parametrize(("days", "revisit"), [(3, 2), (9, 4), (9, 8)])
+def test_two_or_three_scenes_carry_over_the_steps_between_them(days, revisit):
+    truth = made.turbulent((100, 24, 26), (revisit, 2, 2), noise=0)[:days]
+    lost = day(truth) % revisit > 0
+    lines = truth.where(~lost).interpolate_na("time")
+    assert error(truth, lost) < 1.5 * made.rmse(lines, truth, lost)
+
+
+@pytest.mark.parametrize("revisit", [2, 3, 8, 16, None])
+def test_a_series_with_no_neighbouring_observations_is_not_taken_for_noise(revisit):
+    steps = xr.DataArray(np.arange(240), made.grid(240).time.coords)
+    truth = np.sin(steps / 20)
+    lost = steps % revisit > 0 if revisit else made.white(truth) < 1.15
+    lines = truth.where(~lost).interpolate_na("time")
+    lost &= lines.notnull()
+    filled = truth.where(~lost & lines.notnull()).smooth_tucker.fill()
+    assert made.rmse(filled, truth, lost) < made.rmse(lines, truth, lost)
+
+
 def stations_over_a_spline(truth, stations):
     places = np.argwhere(np.ones_like(stations))
     spline = RBFInterpolator(places[stations.ravel()], truth.values[:, stations].T)
@@ -312,6 +339,13 @@ def test_a_scene_of_a_few_hazy_pixels_does_not_set_the_whole_scene(gaps, bias, n
     empty = made.rmse(gappy.smooth_tucker.fill()[15], truth[15])
     gappy[15, 20:23, 20:24] = noisy[15, 20:23, 20:24] - bias
     assert made.rmse(gappy.smooth_tucker.fill()[15], truth[15], gappy[15].isnull()) < 1.2 * empty
+
+
+def test_hazy_scenes_may_outnumber_the_clear_ones():
+    truth = made.turbulent((60, 40, 44), (5, 4, 4))
+    hazy = day(truth) % 5 > 1
+    hidden = made.clouds(truth) | (hazy & (made.white(truth, 3) < 2.2))
+    assert error(truth, hidden, noise=-1.0 * hazy) < 0.1
 
 
 def test_a_bloom_leaves_the_water_around_it_alone():

@@ -15,7 +15,7 @@ LAGS = (1, 4)  # steps, for a fast drift and a slow one
 # In correlation. Where a shift or a diagonal gains less, cosines win by their edges and patches.
 LEAST_DRIFT, LEAST_SLANT = 0.18, 0.3
 PARTS, MOST_LOSS = 4, 0.1  # along each axis, of which none may lose more correlation by a drift
-VISIBLE = 2  # cells, that a pattern must move for a part to show whether it came along
+VISIBLE = 2  # cells of drift, at which a part shows best whether it came along
 LUCK = 5  # times the median, or over three standard deviations
 PRIOR, PRIOR_SHARE = 300, 0.05  # uncorrelated pairs added at every shift, against lucky ones
 
@@ -41,7 +41,7 @@ def velocity(tile: UnfoldedTile) -> Array | None:
     for lag in lags:
         shift = _shift(tile, lag, modes)
         if shift is not None:
-            if _is_shared(tile, shift / lag, lag):
+            if not _leaves_a_part_behind(tile, shift / lag, lag):
                 return shift / lag
             break
     if modes == 2 and _slant(_correlation(tile, 0, modes, DETAIL)) > LEAST_SLANT:
@@ -64,8 +64,8 @@ def _shift(tile: UnfoldedTile, lag: int, modes: int) -> Array | None:
     return (peak + lengths // 2) % lengths - lengths // 2 + vertex
 
 
-def _is_shared(tile: UnfoldedTile, velocity: Array, most_steps: int) -> bool:
-    """False if a band of the map, or a spell of time, is better matched where it stands."""
+def _leaves_a_part_behind(tile: UnfoldedTile, velocity: Array, most_steps: int) -> bool:
+    """Whether a band of the map, or a spell of time, is better matched where it stands."""
     lag = int(np.clip(VISIBLE / abs(velocity).max(), 1, most_steps))
     rows, shape = _clearest(tile, lag), tile.shape[-len(velocity) :]
     earlier, later = (_features(tile, scenes, shape, DETAIL) for scenes in (rows, rows + lag))
@@ -73,11 +73,11 @@ def _is_shared(tile: UnfoldedTile, velocity: Array, most_steps: int) -> bool:
     paired = earlier[0] * later[1] * moved[1]
     if tile.censored is not None:  # dry weather shows no motion
         paired *= tile.censored[rows].reshape(paired.shape) == 0
-    losses = paired * (later[0] - moved[0]) - MOST_LOSS * paired**2
+    losses = paired * (later[0] - moved[0]) - MOST_LOSS * (paired != 0)
     totals = (
         part.sum() for mode in range(losses.ndim) for part in np.array_split(losses, PARTS, mode)
     )
-    return bool(max(totals) < MOST_LOSS * PRIOR)
+    return bool(max(totals) > MOST_LOSS * PRIOR)
 
 
 def _slant(correlation: _Correlation) -> float:

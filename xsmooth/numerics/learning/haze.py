@@ -18,14 +18,14 @@ def haziness(tile: UnfoldedTile) -> Array:
     if sparse.any():
         # Means over each scene's own pixels, in which their noise does not hide a bias.
         shares = tile.seen[sparse] / tile.per_row[sparse, None].astype(np.float32)
-        series = shares @ bridge_gaps(without(tile, sparse), tile.values.copy()).T
+        series = shares @ bridge_gaps(without_scenes(tile, sparse), tile.values.copy()).T
         bias = np.vecdot(shares, tile.values[sparse]) - series[:, sparse].diagonal()
         bends = np.diff(series, 2)
         hazy[sparse] = ratio(bias**2 * bends.shape[1], OUTLYING**2 * np.vecdot(bends, bends))
     return hazy.clip(max=1)
 
 
-def without(tile: UnfoldedTile, rows: Array) -> UnfoldedTile:
+def without_scenes(tile: UnfoldedTile, rows: Array) -> UnfoldedTile:
     return replace(tile, weights=tile.weights * ~rows[:, None]) if rows.any() else tile
 
 
@@ -38,5 +38,5 @@ def noise_factor(tile: UnfoldedTile, hazy: Array, variance: Array, anomaly: floa
 def _sparseness(tile: UnfoldedTile) -> Array:
     """By row: from 0, for a scene with enough pixels, to 1 for one with none."""
     cover = tile.per_row / np.count_nonzero(tile.per_column)
-    sparse = min(SPARSE, np.median(cover[cover > 0]) / RARE)
+    sparse = min(SPARSE, np.average(cover, weights=cover) / RARE)
     return (1 - cover / sparse).clip(0) * (tile.axes[0].role == "time")

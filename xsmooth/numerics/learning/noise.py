@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xsmooth.numerics.arrays import Array, ratio
+from xsmooth.numerics.arrays import Array, along, ratio
 from xsmooth.numerics.unfolding import UnfoldedTile
 
 FIRST_SHARE = 0.3  # of the least curvature along any axis, which is taken for noise at first
@@ -50,14 +50,22 @@ def _misfit(tile: UnfoldedTile, dual: Array) -> Array:
 
 
 def _curvature(tile: UnfoldedTile, values: Array, mode: int) -> Array:
-    """A sixth of the squared second differences: σ² from noise alone, and more with signal."""
+    """The variance about the line through both neighbours: σ² from noise, and more with signal.
+
+    Slices that hold nothing are stepped over, and the closest neighbours count by far the most.
+    """
     values, seen = (np.moveaxis(x.reshape(tile.shape), mode, 0) for x in (values, tile.seen))
-    whole, bend = np.zeros_like(seen), np.zeros_like(values)
-    whole[1:-1] = seen[:-2] & seen[1:-1] & seen[2:]
-    bend[1:-1] = np.diff(values, 2, axis=0) ** 2
-    bend *= whole
-    total, count = (np.moveaxis(x, 0, mode).sum(axis=0) for x in (bend, whole))
-    return tile.ratio_by_label(total / 6, count, 1)
+    held = np.flatnonzero(seen.any(axis=tuple(range(1, seen.ndim))))
+    before, here, after = held[:-2], held[1:-1], held[2:]
+    span = along((after - before).astype(np.float32), 0, seen.ndim)
+    share = along((after - here).astype(np.float32), 0, seen.ndim) / span
+    weights, squares = np.zeros_like(values), np.zeros_like(values)
+    weights[here] = (seen[before] & seen[here] & seen[after]) * span**-4
+    bend = share * values[before] + (1 - share) * values[after] - values[here]
+    squares[here] = bend**2 / (1 + share**2 + (1 - share) ** 2)
+    squares *= weights
+    total, count = (np.moveaxis(x, 0, mode).sum(axis=0) for x in (squares, weights))
+    return tile.ratio_by_label(total, count, 1)
 
 
 def _floored(variance: Array) -> Array:

@@ -18,6 +18,7 @@ BAND_PRIOR = 3.0  # coefficients added to a band's energy in both fits, which st
 SLOPE = 3  # of the first spectrum in space, as in two-dimensional turbulence
 KNEE = 0.2  # the frequency below which the first spectrum levels off
 AROUND = 13  # cells, over which the density of stations is taken
+VISIT = 0.02  # of the fullest scene. A few stations show little of what happens between visits
 CLEARLY_SHOWN = 0.75  # of the highest frequency that a revisit shows
 FALLS = (-3, -1)  # the slopes of d, in logarithms, beyond that. −1 gives straight lines in time
 MEDIAN_SQUARE = 0.5  # of a standard normal draw, roughly
@@ -56,7 +57,8 @@ def first_amplitude(tile: UnfoldedTile, basis: TensorBasis, share: float) -> tup
     spectrum[0] += (1 - share) * count * np.average(pixel**2, weights=tile.per_column) * in_space
     # The median ignores cycles and trends, since learning raises a band faster than it lowers one.
     slow = 1 / (lead.frequency + 1 / count)
-    level = np.median(lead.analyse(scene.copy(), 0) ** 2 / slow) / MEDIAN_SQUARE
+    shown = np.count_nonzero(tile.per_row)  # as many functions as there are scenes
+    level = np.median((lead.analyse(scene.copy(), 0) ** 2 / slow)[:shown]) / MEDIAN_SQUARE
     spectrum[:, 0] += width * level * slow
     return np.sqrt(spectrum, out=spectrum), anomaly
 
@@ -69,19 +71,20 @@ def _knee(tile: UnfoldedTile) -> float:
 
 
 def follow_slope(tile: UnfoldedTile, lead: Basis, amplitude: Array) -> None:
-    """Give the frequencies that a regular revisit cannot show the slope of the last that it can.
+    """Where scenes lie steps apart, carry the spectrum's slope on to the faster frequencies.
 
     They pass for slower ones in the data, so learning alone would make them as strong as those.
     """
-    steps = np.diff(np.flatnonzero(tile.per_row))
+    steps = np.diff(np.flatnonzero(tile.per_row > VISIT * tile.per_row.max()))
     revisit = np.quantile(steps, 0.25) if steps.size else 1
     cycles = np.ravel(lead.pairs if isinstance(lead, CyclicBasis) else ())
     rows = np.setdiff1d(np.flatnonzero(lead.frequency), cycles)
-    shown = np.count_nonzero(rows * revisit < CLEARLY_SHOWN * len(tile.values))
-    if revisit < 2 or shown < 2:
+    if revisit < 2 or len(rows) < 2:
         return
+    shown = max(np.count_nonzero(rows * revisit < CLEARLY_SHOWN * len(tile.values)), 1)
     lower, last, beyond = rows[shown // 2 - 1], rows[shown - 1], rows[shown:]
-    slope = (np.log(amplitude[last] / amplitude[lower]) / np.log(last / lower)).clip(*FALLS)
+    slope = np.log(amplitude[last] / amplitude[lower]) / np.log(last / lower)
+    slope = slope.clip(*FALLS) if shown > 1 else np.mean(FALLS)
     amplitude[beyond] = amplitude[last] * (beyond[:, None] / last) ** slope
 
 

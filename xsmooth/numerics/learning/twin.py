@@ -34,7 +34,7 @@ def learn(
 ) -> tuple[Hyperparameters, State, TwinError]:
     """Beside the hyperparameters: the data's fit so far, to start a solve from, and its error."""
     hazy = haze.haziness(whole)
-    tile = haze.without(whole, hazy == 1)
+    tile = haze.without_scenes(whole, hazy == 1)
     stages, basis = gaps.stages(whole), spectrum.learned_basis(tile, velocity)
     level_share = levels.first_share(tile, basis)
     level_variance = levels.first_variance(tile, level_share)

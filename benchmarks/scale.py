@@ -14,10 +14,10 @@ from pathlib import Path
 import xarray as xr
 from distributed import Client
 from synthetic import sea, seconds
-from xsmooth.filleding import fill as filled
 
 from xsmooth.fitting.problem import pose
 from xsmooth.fitting.source import prepare
+from xsmooth.products import filling
 
 FILL = """
 import dask, sys, xarray as xr, xsmooth
@@ -88,7 +88,7 @@ def graph(folder):
     def build():
         problem = pose(prepare(decade, {}), parts)
         problem.survey.pixels["seen"][:] = 1  # no tile is spared as land
-        results.extend(filled([problem]))
+        results.extend(filling.fill([problem]))
 
     took = seconds(build)
     keys = list(results[0].data.__dask_graph__())

@@ -48,5 +48,5 @@ class Waves:
             turns = along(shift, 0, len(shape)) * along(frequency, mode, len(shape))
             return np.exp(2j * np.pi * turns).astype(np.complex64)
 
-        first = len(shape) - self.count
-        return np.asarray(prod(phase(*each) for each in enumerate(self.shifts[rows].T, first)))
+        shifts = enumerate(self.shifts[rows].T, len(shape) - self.count)
+        return np.asarray(prod(phase(mode, x) for mode, x in shifts if x.any()), np.complex64)

@@ -81,7 +81,7 @@ def follow_slope(tile: UnfoldedTile, lead: Basis, amplitude: Array) -> None:
     rows = np.setdiff1d(np.flatnonzero(lead.frequency), cycles)
     if revisit < 2 or len(rows) < 2:
         return
-    shown = max(np.count_nonzero(rows * revisit < CLEARLY_SHOWN * len(tile.values)), 1)
+    shown = np.count_nonzero(rows * revisit < CLEARLY_SHOWN * len(tile.values)) or 1
     lower, last, beyond = rows[shown // 2 - 1], rows[shown - 1], rows[shown:]
     slope = np.log(amplitude[last] / amplitude[lower]) / np.log(last / lower)
     slope = slope.clip(*FALLS) if shown > 1 else np.mean(FALLS)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 _RESERVED = ("CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "_NCProperties")  # by HDF5
 
 

@@ -1,5 +1,7 @@
 """Pictures of the results of `reconstruct` and `cross_validate`. They need matplotlib."""
 
+from __future__ import annotations  # so that signatures can be read without matplotlib
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def maps(
-    result: xr.Dataset, *, axes: "Sequence[Axes] | None" = None, **kwargs: Any
-) -> "list[Axes]":
+def maps(result: xr.Dataset, *, axes: Sequence[Axes] | None = None, **kwargs: Any) -> list[Axes]:
     """Draw the observed and filled maps and the standard error, side by side.
 
     Parameters
@@ -52,7 +52,7 @@ def maps(
     return list(axes)
 
 
-def series(result: xr.Dataset, *, ax: "Axes | None" = None, **kwargs: Any) -> "Axes":
+def series(result: xr.Dataset, *, ax: Axes | None = None, **kwargs: Any) -> Axes:
     """Draw one pixel's observations, with the smooth field and its 95% band.
 
     Parameters
@@ -95,7 +95,7 @@ def series(result: xr.Dataset, *, ax: "Axes | None" = None, **kwargs: Any) -> "A
     return ax
 
 
-def scores(result: xr.Dataset, *, axes: "Sequence[Axes] | None" = None) -> "list[Axes]":
+def scores(result: xr.Dataset, *, axes: Sequence[Axes] | None = None) -> list[Axes]:
     """Draw the RMSE and the coverage by distance to the nearest observation.
 
     Parameters
@@ -149,7 +149,7 @@ def _flagged(result: xr.Dataset, *flags: str) -> xr.DataArray:
     return result["flag"].isin([FLAGS.index(flag) for flag in flags])
 
 
-def _new_axes(count: int, size: tuple[float, float]) -> "list[Axes]":
+def _new_axes(count: int, size: tuple[float, float]) -> list[Axes]:
     import matplotlib.pyplot as plt  # an extra, and slow to import
 
     return list(np.atleast_1d(plt.subplots(1, count, figsize=size, layout="constrained")[1]))

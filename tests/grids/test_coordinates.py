@@ -179,7 +179,7 @@ def test_repeated_times_all_count_and_nothing_overshoots(truth, seconds):
     assert abs(hourly - made.sampled(made.waves, hourly)).max() < 0.3
 
 
-@pytest.mark.parametrize(("dim", "blank"), [("lat", np.nan), ("time", np.datetime64("NaT"))])
+@pytest.mark.parametrize(("dim", "blank"), [("lat", np.nan), ("time", np.datetime64("NaT", "s"))])
 def test_a_missing_coordinate_is_an_error_in_a_source_and_nan_in_a_query(gappy, dim, blank):
     labels = gappy[dim].values.copy()
     labels[3] = blank

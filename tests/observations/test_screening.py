@@ -64,10 +64,14 @@ def test_cells_that_were_never_written_are_gaps_under_packing(gappy, tmp_path, d
     np.testing.assert_allclose(result, filled(gappy), atol=0.01)
 
 
-def test_a_marker_that_xarray_missed_on_opening_is_a_gap(gappy, tmp_path):
-    gappy.fillna(-77.7).astype("f4").to_netcdf(tmp_path / "a.nc")
+@pytest.mark.parametrize(
+    ("written", "stored", "marker"),
+    [("f4", "f8", np.float64(-77.7)), ("f8", "f8", np.float32(-77.7)), ("f4", "f4", "-77.7")],
+)
+def test_a_marker_that_xarray_missed_on_opening_is_a_gap(gappy, tmp_path, written, stored, marker):
+    gappy.astype(written).fillna(-77.7).astype(stored).to_netcdf(tmp_path / "a.nc")
     with netCDF4.Dataset(tmp_path / "a.nc", "a") as file:
-        file["sst"].setncattr("missing_value", np.float64(-77.7))
+        file["sst"].setncattr("missing_value", marker)
     opened = xr.load_dataarray(tmp_path / "a.nc")
     assert opened.min() < 0
     made.assert_same(filled(opened), filled(gappy))

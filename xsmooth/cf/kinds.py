@@ -7,9 +7,10 @@ from typing import Literal
 import xarray as xr
 
 from xsmooth.cf.mappings import is_geographic, mapping_of
+from xsmooth.hints import Variable
 
 # In canonical order.
-Kind = Literal["time", "label", "other", "vertical", "y", "latitude", "x", "longitude"]
+type Kind = Literal["time", "label", "other", "vertical", "y", "latitude", "x", "longitude"]
 HORIZONTAL: set[Kind] = {"y", "latitude", "x", "longitude"}
 
 MOST_DEGREES = 720  # a "lon" beyond two turns is in metres, whatever its name
@@ -68,13 +69,13 @@ def kinds(array: xr.DataArray) -> dict[Hashable, Kind]:
     return found
 
 
-def kind_of(name: Hashable, labels: xr.Variable, geographic: bool = False) -> Kind:
+def kind_of(name: Hashable, labels: Variable, geographic: bool = False) -> Kind:
     """Under a `geographic` grid mapping, y and x are latitude and longitude."""
     kind = _own_kind(name, labels)
     return _ROUND[kind] if geographic and kind in _ROUND and _in_degrees(labels) else kind
 
 
-def _own_kind(name: Hashable, labels: xr.Variable) -> Kind:
+def _own_kind(name: Hashable, labels: Variable) -> Kind:
     if holds_dates(labels) or labels.dtype.kind == "m":
         return "time"
     if labels.dtype.kind not in "iuf":
@@ -89,13 +90,13 @@ def _own_kind(name: Hashable, labels: xr.Variable) -> Kind:
     return axis or ("vertical" if "positive" in attrs else named) or "other"
 
 
-def holds_dates(labels: xr.Variable) -> bool:
+def holds_dates(labels: Variable) -> bool:
     if labels.dtype == object and labels.size:
         return hasattr(labels.values.flat[0], "calendar")
     return labels.dtype.kind == "M"
 
 
-def _in_degrees(labels: xr.Variable) -> bool:
+def _in_degrees(labels: Variable) -> bool:
     degrees = str(labels.attrs.get("units", "degrees")).lower().startswith("deg")
     return degrees and not (abs(labels) > MOST_DEGREES).any()
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Hashable, Mapping
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 
 import xarray as xr
 
+from xsmooth.hints import Variable
+
 VERSION = version("xsmooth")
-Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
 
 _OF_VALUES = "valid_(range|min|max)|actual_range|flag_(values|meanings)|_ChunkSizes"
 _OF_MAP = (
@@ -26,7 +27,9 @@ def describe(result: xr.DataArray, source: xr.DataArray, action: str) -> xr.Data
     return result
 
 
-def on_new_grid(result: Labelled, times: bool = False) -> Labelled:
+def on_new_grid[Labelled: (xr.DataArray, xr.Dataset)](
+    result: Labelled, times: bool = False
+) -> Labelled:
     """Drop what described the old cells, from the result and from its scalars."""
     result = result.copy(deep=False)
     result.attrs = _without(result.attrs, _OF_CELLS + "|time_coverage_.*" * times)
@@ -37,7 +40,7 @@ def on_new_grid(result: Labelled, times: bool = False) -> Labelled:
     return result
 
 
-def query_coordinate(source: xr.Variable, query: xr.Variable) -> xr.Variable:
+def query_coordinate(source: Variable, query: Variable) -> Variable:
     """A query's labels, which say what they are in their own words or else the source's."""
     stale = f"{_OF_CELLS}|{_OF_VALUES}|formula_terms" + "|axis" * (query.ndim > 1)
     coordinate = query.to_base_variable()

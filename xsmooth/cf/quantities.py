@@ -6,10 +6,10 @@ from typing import Any
 import dask.array as da
 import xarray as xr
 
-from xsmooth.cf.metadata import Labelled
+from xsmooth.hints import Variable
 
 
-def without_pint(labelled: Labelled) -> Labelled:
+def without_pint[Labelled: (xr.DataArray, xr.Dataset)](labelled: Labelled) -> Labelled:
     """Each quantity as its magnitude, with its unit in the attribute `units`."""
     if coords := _plain_ones(labelled.coords.variables):
         labelled = labelled.drop_vars(list(coords)).assign_coords(coords)
@@ -21,7 +21,7 @@ def without_pint(labelled: Labelled) -> Labelled:
     return labelled.copy(deep=False, data=variable.data).assign_attrs(variable.attrs)
 
 
-def plain(variable: xr.Variable) -> xr.Variable:
+def plain(variable: Variable) -> Variable:
     quantity = _quantity_in(variable)
     if quantity is None:
         return variable
@@ -45,11 +45,11 @@ def as_given(result: xr.DataArray, given: xr.DataArray) -> xr.DataArray:
     return result
 
 
-def _plain_ones(variables: Any) -> dict[Any, xr.Variable]:
+def _plain_ones(variables: Any) -> dict[Any, Variable]:
     return {name: plain(v) for name, v in variables.items() if _quantity_in(v) is not None}
 
 
-def _quantity_in(variable: xr.Variable) -> Any:
+def _quantity_in(variable: Variable) -> Any:
     """The data if it is a quantity, or an empty one if dask's blocks are; else None."""
     data = variable._data  # `.data` would read a variable that is still on disk
     data = data._meta if isinstance(data, da.Array) else data

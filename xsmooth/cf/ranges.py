@@ -26,7 +26,7 @@ def stated_range(array: xr.DataArray) -> Range | None:
     """The valid range as it is written, with infinity for an end that is not."""
     try:
         low, high = np.array(_ends(array), float).ravel()
-    except (TypeError, ValueError):  # text, or not a pair: it declares nothing
+    except TypeError, ValueError:  # text, or not a pair: it declares nothing
         return None
     if np.isnan(low) and np.isnan(high):
         return None

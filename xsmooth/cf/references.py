@@ -4,17 +4,19 @@ from collections.abc import Collection, Hashable, Mapping
 
 import xarray as xr
 
+from xsmooth.hints import Variable
+
 REFERENCES = ("bounds", "climatology", "grid_mapping", "ancillary_variables", "cell_measures")
 
 
-def named_by(variable: xr.Variable | xr.DataArray, key: str) -> list[str]:
+def named_by(variable: Variable | xr.DataArray, key: str) -> list[str]:
     """The variables that an attribute names, whether or not xarray has moved it to the encoding."""
     if key == "grid_mapping":
         return list(mappings_named_by(variable))
     return [word for word in _words(variable, key) if not word.endswith(":")]
 
 
-def mappings_named_by(variable: xr.Variable | xr.DataArray) -> dict[str, list[str]]:
+def mappings_named_by(variable: Variable | xr.DataArray) -> dict[str, list[str]]:
     """Each grid mapping with its coordinates, as in "crs: x y". The short form names none."""
     mappings: dict[str, list[str]] = {}
     for word in _words(variable, "grid_mapping"):
@@ -38,7 +40,7 @@ def with_mappings_left(array: xr.DataArray, renamed: Mapping[Hashable, Hashable]
     return array
 
 
-def bounds_of(dataset: xr.Dataset, name: Hashable) -> xr.Variable | None:
+def bounds_of(dataset: xr.Dataset, name: Hashable) -> Variable | None:
     """The CF bounds of a coordinate, with the two ends last and the coordinate's attributes."""
     coordinate = dataset.variables.get(name)
     for held in () if coordinate is None else named_by(coordinate, "bounds"):
@@ -72,5 +74,5 @@ def without_dangling(
     return dataset
 
 
-def _words(variable: xr.Variable | xr.DataArray, key: str) -> list[str]:
+def _words(variable: Variable | xr.DataArray, key: str) -> list[str]:
     return str(variable.attrs.get(key) or variable.encoding.get(key) or "").split()

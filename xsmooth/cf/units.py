@@ -55,8 +55,9 @@ def _spelled(units: str) -> str:
 
 
 def _with_powers(units: str) -> str:
-    """CF writes m-3 where pint wants m**-3."""
-    return re.sub(r"(?<=[a-zA-Z)])(?<!\de)(-?\d)", r"**\1", units)
+    """CF writes m-3 where pint wants m**-3. Without the *, pint reads K (m)-1 as (K m)-1."""
+    powers = re.sub(r"(?<=[a-zA-Z)])(?<!\de)(-?\d)", r"**\1", units)
+    return re.sub(r"(?<=[\w)]) ?\(", "*(", powers)
 
 
 @cache

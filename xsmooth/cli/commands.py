@@ -12,7 +12,7 @@ from xsmooth.cli import jobs
 from xsmooth.cli.terminal import one_line, say
 from xsmooth.errors import SmoothTuckerWarning
 
-Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+type Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
 def _number_or_text(text: str) -> float | str:

@@ -12,8 +12,9 @@ from xsmooth.cf.references import named_by
 from xsmooth.cli import writing
 from xsmooth.cli.reading import ROOT, Groups, split, view
 from xsmooth.errors import warn
+from xsmooth.hints import Variable
 
-Key = tuple[str, Hashable]  # a group, and a variable in it
+type Key = tuple[str, Hashable]  # a group, and a variable in it
 
 
 def choose(groups: Groups, variables: Sequence[str]) -> dict[str, list[str] | None]:
@@ -35,7 +36,7 @@ def find(groups: Groups, name: str) -> xr.DataArray:
     return dataset[select(dataset, [name])[0]]
 
 
-def worked_on(result: xr.Dataset, source: xr.Dataset) -> dict[Hashable, xr.Variable]:
+def worked_on(result: xr.Dataset, source: xr.Dataset) -> dict[Hashable, Variable]:
     """The variables that the accessor worked on, as its line in their history tells."""
     made = {}
     for name, array in result.data_vars.items():

@@ -18,6 +18,7 @@ from xsmooth.cli.reading import ROOT, Groups, view
 from xsmooth.cli.terminal import say
 from xsmooth.fitting.options import Options, names_in
 from xsmooth.grids.targets import How
+from xsmooth.hints import Variable
 from xsmooth.products.selection import measurements, sources_of
 from xsmooth.products.validation import cross_validate
 
@@ -139,6 +140,6 @@ class Job:
                 stack.enter_context(closing(dataset))
             yield from ((key, groups[key[0]][key[1]]) for key in keys)
 
-    def _count(self, *cells: xr.Variable) -> list[int]:
+    def _count(self, *cells: Variable) -> list[int]:
         counts = xr.Variable.concat([which.sum() for which in cells])
         return [int(count) for count in writing.compute(counts.data, self.client, False)]

@@ -15,11 +15,12 @@ from xsmooth.cf.units import are_same
 from xsmooth.cf.values import PACKING, RASTER_MARKERS, as_floats
 from xsmooth.cli.reading import Groups, view
 from xsmooth.cli.writing import unpacked_encoding
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import UNBOUNDED, is_within
 from xsmooth.observations.screening import screen_array
 from xsmooth.tiling.cube import is_present
 
-Parts = Mapping[Path, xr.Dataset]
+type Parts = Mapping[Path, xr.Dataset]
 FAR = 1024  # times the end of a range, for a code that nothing takes for data
 _HOW_TO_READ = (*PACKING, *RASTER_MARKERS, *VALID)
 
@@ -167,11 +168,11 @@ def _in_time(parts: Parts, time: Hashable) -> xr.Dataset:
     return record if record.get_index(time).is_monotonic_increasing else record.sortby([time])
 
 
-def _repeated(variable: xr.Variable, time: Hashable, count: int) -> xr.Variable:
+def _repeated(variable: Variable, time: Hashable, count: int) -> Variable:
     return variable.set_dims({time: count, **variable.sizes})
 
 
-def _read_alike(files: Sequence[xr.Dataset], name: Hashable) -> list[xr.Variable]:
+def _read_alike(files: Sequence[xr.Dataset], name: Hashable) -> list[Variable]:
     """A variable of each file: as it is stored if all store it alike, and otherwise decoded."""
     each = [file.variables[name].to_base_variable() for file in files]
     order = each[0].dims
@@ -191,7 +192,7 @@ def _read_alike(files: Sequence[xr.Dataset], name: Hashable) -> list[xr.Variable
     return _under_one_range([as_floats(array) for array in arrays])
 
 
-def _under_one_range(arrays: Sequence[xr.DataArray]) -> list[xr.Variable]:
+def _under_one_range(arrays: Sequence[xr.DataArray]) -> list[Variable]:
     """With the widest of their valid ranges, and one code outside it for all that each rejects."""
     screenings = [screen_array(a) if declared_ranges(a) and a.ndim else None for a in arrays]
     lows, highs = zip(*(v.declared if v else UNBOUNDED for v in screenings), strict=True)
@@ -211,5 +212,5 @@ def _under_one_range(arrays: Sequence[xr.DataArray]) -> list[xr.Variable]:
     return variables
 
 
-def _calendar(dates: xr.Variable) -> str:
+def _calendar(dates: Variable) -> str:
     return str(xr.DataArray(dates).dt.calendar) if holds_dates(dates) else "none"

@@ -10,11 +10,12 @@ from dask.array.core import normalize_chunks
 
 from xsmooth.cf.references import named_by
 from xsmooth.files import opening
+from xsmooth.hints import Variable
 
 CHUNK_SIZE = "16 MiB"  # small enough that reading and writing overlap with the solves
 ROOT = "/"
 
-Groups = Mapping[str, xr.Dataset]  # by path, each after its parent
+type Groups = Mapping[str, xr.Dataset]  # by path, each after its parent
 
 
 def read(path: Path) -> Groups:
@@ -60,7 +61,7 @@ def view(groups: Groups, group: str) -> xr.Dataset:
     return xr.decode_cf(dataset.copy(), **switches)
 
 
-def _chunks(variable: xr.Variable) -> Any:
+def _chunks(variable: Variable) -> Any:
     """Multiples of the file's own. `chunks="auto"` would give them, but it fails on text."""
     if variable.size < 2:
         return -1
@@ -86,10 +87,10 @@ def _with_bounds(dataset: xr.Dataset, names: set[Hashable]) -> set[Hashable]:
     return names | (bounds & dataset.variables.keys())
 
 
-def _can_decode(variable: xr.Variable) -> bool:
+def _can_decode(variable: Variable) -> bool:
     """Months have no fixed length, so "months since" stays a number, as does a year 0."""
     try:
         xr.decode_cf(xr.Dataset({"dates": variable.to_base_variable()}))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return False
     return True

@@ -14,12 +14,13 @@ from xsmooth.cf.references import REFERENCES, without_dangling
 from xsmooth.cli.reading import ROOT, Groups
 from xsmooth.compute.progress import is_watched, progress_bar
 from xsmooth.files import replacing, save, storable
+from xsmooth.hints import Variable
 
 _CODECS = ("zstd", "bzip2")  # netCDF reports these as switches, and takes them by name
 _KEPT = ("zlib", "complevel", "shuffle", "fletcher32", "compressors", "coordinates", *_CODECS)
 
 
-def unpacked_encoding(source: xr.Variable) -> dict[str, Any]:
+def unpacked_encoding(source: Variable) -> dict[str, Any]:
     """For floats that take the place of a variable: its compression, and none of its packing."""
     kept = {key: source.encoding[key] for key in _KEPT if key in source.encoding}
     return dict(kept, _FillValue=np.nan)

@@ -18,10 +18,10 @@ from dask.task_spec import Task, TaskRef
 
 from xsmooth.numerics.arrays import Array
 
-Index = tuple[int, ...]
-Chunks = tuple[tuple[int, ...], ...]
-Labels = Sequence[Array]  # for each block along an axis, what its cells stand for
-Move = tuple[Array | slice, Array | slice]  # from where in an old block, to where in a new one
+type Index = tuple[int, ...]
+type Chunks = tuple[tuple[int, ...], ...]
+type Labels = Sequence[Array]  # for each block along an axis, what its cells stand for
+type Move = tuple[Array | slice, Array | slice]  # from where in an old block, to where in a new one
 
 
 def array_of(
@@ -169,4 +169,4 @@ def _tidy(index: Array) -> Array | slice:
 
 
 def _same(first: Labels, second: Labels) -> bool:
-    return len(first) == len(second) and all(map(np.array_equal, first, second))
+    return len(first) == len(second) and all(map(np.array_equal, first, second, strict=True))

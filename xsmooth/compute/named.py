@@ -11,11 +11,12 @@ from numpy.typing import DTypeLike
 
 from xsmooth.compute import sampling
 from xsmooth.compute.graph import Chunks, from_memory, rechunk
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.stencil import Nonlinear, Stencil
 
 
-def as_blocks(variable: xr.Variable, dims: Iterable[Hashable], chunks: Chunks) -> da.Array:
+def as_blocks(variable: Variable, dims: Iterable[Hashable], chunks: Chunks) -> da.Array:
     """The variable with these dimensions and chunks. Those that it lacks have length 1."""
     dims = list(dims)
     order = [dim for dim in dims if dim in variable.dims]
@@ -28,7 +29,7 @@ def as_blocks(variable: xr.Variable, dims: Iterable[Hashable], chunks: Chunks) -
     return from_memory(np.asarray(data), sizes)
 
 
-def along_dims(variable: xr.Variable, stencils: Mapping[Hashable, Stencil]) -> xr.Variable:
+def along_dims(variable: Variable, stencils: Mapping[Hashable, Stencil]) -> Variable:
     """Apply a stencil along each of these dimensions that the variable has."""
 
     def cost(dim: Hashable) -> tuple[bool, float]:
@@ -41,7 +42,7 @@ def along_dims(variable: xr.Variable, stencils: Mapping[Hashable, Stencil]) -> x
     return xr.Variable(variable.dims, data)
 
 
-def elementwise(function: Any, variables: Sequence[xr.Variable], dtype: DTypeLike) -> xr.Variable:
+def elementwise(function: Any, variables: Sequence[Variable], dtype: DTypeLike) -> Variable:
     """`function` on variables that broadcast, block by block if any of them is lazy."""
     return xr.apply_ufunc(
         function, *variables, dask="parallelized", output_dtypes=[dtype], keep_attrs=False
@@ -49,8 +50,8 @@ def elementwise(function: Any, variables: Sequence[xr.Variable], dtype: DTypeLik
 
 
 def elementwise_like(
-    like: xr.DataArray, function: Callable[..., Array], *parts: xr.Variable, dtype: DTypeLike
-) -> xr.Variable:
+    like: xr.DataArray, function: Callable[..., Array], *parts: Variable, dtype: DTypeLike
+) -> Variable:
     """As `elementwise`, with the dimensions of `like` and its chunks, if it has any."""
     lazy = [part for part in (like.variable, *parts) if part.chunks is not None]
     if not lazy:

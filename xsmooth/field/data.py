@@ -10,6 +10,7 @@ import xarray as xr
 
 from xsmooth.cf.metadata import derived_attrs
 from xsmooth.grids.grid import Grid
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import UNBOUNDED, Range
 from xsmooth.numerics.transforms import Transform
 
@@ -37,24 +38,24 @@ class FieldData:
         return self.dataset[VALUES].rename(self.name)
 
     @property
-    def components(self) -> list[xr.Variable]:
+    def components(self) -> list[Variable]:
         """Transformed, and finite under the mask, so that coasts interpolate cleanly."""
         return [self.dataset.variables[name] for name in COMPONENTS[: self.transform.components]]
 
     @property
-    def rejected(self) -> xr.Variable:
+    def rejected(self) -> Variable:
         """The values of the observations that were left out of the fit, and NaN elsewhere."""
         return self.dataset.variables.get(REJECTED, NOTHING)
 
     @property
-    def mask(self) -> xr.Variable:
+    def mask(self) -> Variable:
         return self.dataset.variables[MASK]
 
     @property
     def lazy(self) -> bool:
         return self.values.chunks is not None
 
-    def standard_error(self) -> "FieldData":
+    def standard_error(self) -> FieldData:
         if ERROR not in self.dataset:
             raise ValueError("only a fitted field has a standard error, and this one is derived.")
         source, other = self.values, self.transform.error_of
@@ -65,8 +66,8 @@ class FieldData:
         return self.derived(self.dataset.variables[ERROR], "standard_error", attrs, (0, np.inf))
 
     def derived(
-        self, values: xr.Variable, name: str, attrs: Mapping[Any, Any], bounds: Range = UNBOUNDED
-    ) -> "FieldData":
+        self, values: Variable, name: str, attrs: Mapping[Any, Any], bounds: Range = UNBOUNDED
+    ) -> FieldData:
         """Another quantity on the same cells, with no transform and no error of its own."""
         variable = xr.Variable(values.dims, values.data, attrs, self.values.encoding)
         others = ERROR, OUTLIERS, REJECTED, *COMPONENTS[1:]

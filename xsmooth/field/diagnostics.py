@@ -5,11 +5,12 @@ import numpy as np
 import xarray as xr
 
 from xsmooth.field.data import PREFIX, FieldData
+from xsmooth.hints import Variable
 
 DIMS = tuple(PREFIX + name for name in ("tile", "mode", "octave"))
 
 
-def as_stored(records: da.Array) -> dict[str, xr.Variable]:
+def as_stored(records: da.Array) -> dict[str, Variable]:
     columns = {PREFIX + name: records[name] for name in records.dtype.names}
     return {name: xr.Variable(DIMS[: column.ndim], column) for name, column in columns.items()}
 

@@ -18,6 +18,7 @@ from xsmooth.field.evaluation import on_source_grid
 from xsmooth.grids.dimension import Dimension
 from xsmooth.grids.grid import check_projection
 from xsmooth.grids.plans import require_overlap
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.interpolation import nearest
 from xsmooth.numerics.bases.stencil import Stencil
@@ -26,7 +27,7 @@ from xsmooth.tiling.cube import ObservationFilter
 
 
 def fill_gaps(
-    data: xr.DataArray, rule: ObservationFilter, estimate: xr.Variable, rejected: xr.Variable
+    data: xr.DataArray, rule: ObservationFilter, estimate: Variable, rejected: Variable
 ) -> xr.DataArray:
     """Decoded data with the estimate in its gaps, and wherever it holds a `rejected` value."""
     parts = data.variable, estimate, rejected
@@ -89,7 +90,7 @@ def _check(field: FieldData, data: xr.DataArray) -> None:
     check_projection(source, field.grid, {dim: data[dim] for dim in data.dims}, data, "the data")
 
 
-def _cells(source: Dimension, labels: xr.Variable) -> Stencil:
+def _cells(source: Dimension, labels: Variable) -> Stencil:
     """The field's cell at each label. A map may reach beyond the field, but a record may not."""
     cells = nearest(source.axis, source.locate(source.parse(labels)))
     beyond = np.isnan(cells.weights).any(axis=0)

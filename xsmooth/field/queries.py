@@ -15,12 +15,13 @@ from xsmooth.field.data import FieldData
 from xsmooth.field.evaluation import evaluated
 from xsmooth.grids.dimension import as_variable, values_of
 from xsmooth.grids.grid import Grid, check_projection, require_dims
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.basis import expansion
 from xsmooth.numerics.bases.interpolation import curve, nearest
 from xsmooth.numerics.bases.stencil import Stencil
 
-Targets = Mapping[Hashable, xr.Variable]
+type Targets = Mapping[Hashable, Variable]
 COPIES = 3  # of the result, at the peak of an evaluation in memory
 
 
@@ -32,7 +33,7 @@ class _Group(NamedTuple):
     order: Array | None
 
     @classmethod
-    def of(cls, targets: Targets, grid: Grid) -> "_Group":
+    def of(cls, targets: Targets, grid: Grid) -> _Group:
         shape = next(iter(targets.values())).sizes
         places = {dim: grid[dim].locate(targets[dim]).ravel() for dim in grid if dim in targets}
         if len(places) == 1:
@@ -71,14 +72,14 @@ def require_room(field: FieldData, sizes: Mapping[Hashable, int]) -> None:
         )
 
 
-def coords_beside(source: xr.DataArray, dims: Collection[Hashable]) -> dict[Hashable, xr.Variable]:
+def coords_beside(source: xr.DataArray, dims: Collection[Hashable]) -> dict[Hashable, Variable]:
     """The source's coordinates that do not lie along these dimensions."""
     return {name: c.variable for name, c in source.coords.items() if not set(c.dims) & set(dims)}
 
 
 def _result_coords(
     source: xr.DataArray, targets: Targets, given: Mapping[Hashable, Any]
-) -> dict[Hashable, xr.Variable]:
+) -> dict[Hashable, Variable]:
     """The query's coordinates, and the source's that still hold. Its own scalars come first."""
     arrays = [labels for labels in given.values() if isinstance(labels, xr.DataArray)]
     coords = {name: c.variable for array in arrays for name, c in array.coords.items()}
@@ -133,8 +134,8 @@ def _linked(targets: Targets) -> list[Targets]:
 
 
 def _sample(
-    variable: xr.Variable, groups: list[_Group], stencil: Callable[[Hashable, Array], Stencil]
-) -> xr.Variable:
+    variable: Variable, groups: list[_Group], stencil: Callable[[Hashable, Array], Stencil]
+) -> Variable:
     """Evaluate at each group's places, and give the result the dimensions of its targets."""
     shapes: dict[Hashable, Mapping[Hashable, int]] = {}
     separable: dict[Hashable, Stencil] = {}

@@ -17,6 +17,7 @@ from xsmooth.field.data import FieldData
 from xsmooth.field.evaluation import on_source_grid
 from xsmooth.field.merging import fill_other
 from xsmooth.field.regridding import regrid_field
+from xsmooth.field.tucker import Rank
 from xsmooth.files import PathLike
 from xsmooth.grids.grid import require_dims
 from xsmooth.grids.plans import plan_for
@@ -164,7 +165,7 @@ class SmoothField:
         field = self._data
         return regrid_field(field, plan_for(field.values, field.grid, target, how))
 
-    def differentiate(self, dim: Hashable) -> "SmoothField":
+    def differentiate(self, dim: Hashable) -> SmoothField:
         """Take the derivative.
 
         Parameters
@@ -197,7 +198,7 @@ class SmoothField:
         return replace(self, _data=field.derived(derivative, f"d{source.name or ''}_d{dim}", attrs))
 
     @property
-    def standard_error(self) -> "SmoothField":
+    def standard_error(self) -> SmoothField:
         """How far an observation is likely to lie from the field, its noise included.
 
         Returns
@@ -216,7 +217,7 @@ class SmoothField:
         """
         return replace(self, _data=self._data.standard_error())
 
-    def tucker(self, rank: tucker.Rank = None) -> xr.Dataset:
+    def tucker(self, rank: Rank = None) -> xr.Dataset:
         """Decompose the field's departures from its mean in time. Cells are not weighted.
 
         Parameters
@@ -262,7 +263,7 @@ class SmoothField:
         """
         return diagnostics.as_dataset(self._data)
 
-    def persist(self) -> "SmoothField":
+    def persist(self) -> SmoothField:
         """Fit a lazy field once, and keep it as dask chunks, on the cluster if there is one.
 
         Returns
@@ -280,7 +281,7 @@ class SmoothField:
         """
         return self._holding(self._data.dataset.persist(**progress_bar(self._progress, "fit")))
 
-    def compute(self) -> "SmoothField":
+    def compute(self) -> SmoothField:
         """Fit a lazy field once, and hold it in this process's memory.
 
         Returns
@@ -350,7 +351,7 @@ class SmoothField:
     def _repr_html_(self) -> str:
         return display.as_html(self._data)
 
-    def _holding(self, dataset: xr.Dataset) -> "SmoothField":
+    def _holding(self, dataset: xr.Dataset) -> SmoothField:
         return replace(self, _data=replace(self._data, dataset=dataset))
 
 

@@ -14,10 +14,11 @@ from xsmooth.compute.memory import require_memory
 from xsmooth.field.data import ERROR, FieldData
 from xsmooth.field.evaluation import on_source_grid
 from xsmooth.grids.grid import by_dim, lead_dim
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.diagnostics import significant_rank
 
-Rank = int | Mapping[Hashable, int] | None
+type Rank = int | Mapping[Hashable, int] | None
 
 
 def tucker(field: FieldData, rank: Rank) -> xr.Dataset:
@@ -68,7 +69,7 @@ def _given_ranks(rank: Rank, sizes: Mapping[Hashable, int]) -> dict[Hashable, in
     return {dim: min(int(value), sizes[dim]) for dim, value in given.items()}
 
 
-def _eigenpairs(anomaly: xr.Variable, dim: Hashable) -> tuple[Any, Any]:
+def _eigenpairs(anomaly: Variable, dim: Hashable) -> tuple[Any, Any]:
     """Of the Gram matrix along `dim`, or straight from the data if that is smaller."""
     length, rest = anomaly.sizes[dim], [k for k, other in enumerate(anomaly.dims) if other != dim]
     width = min(length, anomaly.size // length)
@@ -93,7 +94,7 @@ def _decompose(matrix: Array) -> Array:
     return np.vstack([values, vectors * signs])
 
 
-def _contract(tensor: xr.Variable, factor: xr.Variable, dim: Hashable) -> xr.Variable:
+def _contract(tensor: Variable, factor: Variable, dim: Hashable) -> Variable:
     dims = [*(other for other in tensor.dims if other != dim), factor.dims[1]]
     return xr.Variable(dims, np.tensordot(tensor.data, factor.data, (tensor.get_axis_num(dim), 0)))
 

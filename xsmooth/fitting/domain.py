@@ -19,13 +19,14 @@ from xsmooth.compute.named import along_dims
 from xsmooth.fitting.options import Options
 from xsmooth.grids.grid import Grid
 from xsmooth.grids.nearness import pooled
+from xsmooth.hints import Variable
 from xsmooth.numerics.bases.interpolation import within
 from xsmooth.tiling.cube import Cube
 from xsmooth.tiling.survey import Survey
 
 
 class Domain(NamedTuple):
-    cells: xr.Variable  # True where cells are to be filled, `max_gap` aside
+    cells: Variable  # True where cells are to be filled, `max_gap` aside
     has_gaps: bool  # whether any of them lacks an observation that is fitted
     unseen_share: float  # of the pixels that are never observed, the share that it includes
 
@@ -62,11 +63,11 @@ def find_domain(cube: Cube, grid: Grid, found: Survey, options: Options, name: s
         }
         cells = xr.Variable(list(grid), pixels).isel(index)
         size = int(cells.sum()) * (cube.values.size // cells.size)
-    unseen_share = float(pixels[~seen].sum() / max((~seen).sum(), 1))
+    unseen_share = float(pixels[~seen].sum() / ((~seen).sum() or 1))
     return Domain(cells, found.used.count < size, unseen_share)
 
 
-def within_max_gap(seen: xr.Variable, grid: Grid, max_gap: Mapping[Hashable, float]) -> xr.Variable:
+def within_max_gap(seen: Variable, grid: Grid, max_gap: Mapping[Hashable, float]) -> Variable:
     """Whether an observation lies in the box that reaches this far along these dimensions."""
     boxes = {dim: within(grid[dim].axis, gap) for dim, gap in max_gap.items()}
     return along_dims(pooled(seen, grid), boxes) > 0

@@ -14,6 +14,7 @@ from xsmooth.field import diagnostics
 from xsmooth.field.data import COMPONENTS, ERROR, MASK, OUTLIERS, REJECTED, VALUES, FieldData
 from xsmooth.fitting.options import is_global, settings_of
 from xsmooth.fitting.problem import Problem
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array, float_type
 from xsmooth.numerics.bases.interpolation import REACH, gaussian
 from xsmooth.tiling.survey import Channel
@@ -34,8 +35,8 @@ def fit(problems: Sequence[Problem], *, with_error: bool = True) -> list[FieldDa
 
 def field_of(
     problem: Problem,
-    components: Sequence[xr.Variable],
-    others: Mapping[str, xr.Variable],
+    components: Sequence[Variable],
+    others: Mapping[str, Variable],
     expanded: Collection[Hashable] = (),
 ) -> FieldData:
     """The field with these components on the problem's grid."""
@@ -52,11 +53,11 @@ def _fitted_field(problem: Problem, tiles: Tiles, with_error: bool) -> FieldData
     kernels = {dim: gaussian(grid[dim].axis, width) for dim, width in widths.items()}
     apart = [dim for mode, dim in enumerate(grid) if mode not in tiles.layout.fitted]
 
-    def blended(quantity: str) -> list[xr.Variable]:
+    def blended(quantity: str) -> list[Variable]:
         arrays = tiles.blend(quantity, problem.cube, dtype)
         return [xr.Variable(list(grid), array).transpose(*data.dims) for array in arrays]
 
-    def finite(variable: xr.Variable) -> xr.Variable:
+    def finite(variable: Variable) -> Variable:
         """An independent fit with no data is NaN, which must not spread to those beside it."""
         array = variable.data
         for dim in reversed(apart):
@@ -65,7 +66,7 @@ def _fitted_field(problem: Problem, tiles: Tiles, with_error: bool) -> FieldData
                 array = bridged(array, variable.get_axis_num(dim), grid[dim].axis, reach)
         return variable.copy(data=array).fillna(0) if apart else variable
 
-    def error_of(error: xr.Variable, rough: xr.Variable, smooth: xr.Variable) -> xr.Variable:
+    def error_of(error: Variable, rough: Variable, smooth: Variable) -> Variable:
         """An observation also differs by what was smoothed away."""
         if not kernels:
             return finite(error)
@@ -77,7 +78,7 @@ def _fitted_field(problem: Problem, tiles: Tiles, with_error: bool) -> FieldData
     smooth = [along_dims(component, kernels) for component in rough]
     variables = {MASK: solved[0].notnull() & mask if apart else mask}
     if with_error:
-        errors = map(error_of, blended("error"), rough, smooth)
+        errors = map(error_of, blended("error"), rough, smooth, strict=True)
         error = elementwise(problem.cube.transform.standard_error, [*smooth, *errors], dtype)
         variables |= {ERROR: error, **diagnostics.as_stored(tiles.records())}
     rejected = []

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from difflib import get_close_matches
 from math import inf
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, NamedTuple, TypedDict, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, cast, get_type_hints
 
 import xarray as xr
 from dask.base import tokenize
@@ -13,8 +13,6 @@ from dask.base import tokenize
 from xsmooth.numerics.arrays import Range
 from xsmooth.numerics.bases.basis import FAMILIES
 from xsmooth.numerics.settings import Settings
-
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Rule(NamedTuple):
@@ -24,7 +22,7 @@ class Rule(NamedTuple):
     holds: Callable[[Any], bool] = lambda value: True
     default: Any = None
 
-    def by_dimension(self) -> "Rule":
+    def by_dimension(self) -> Rule:
         def holds(value: Any) -> bool:
             return all(map(self.holds, value.values() if isinstance(value, Mapping) else [value]))
 
@@ -149,7 +147,7 @@ _HINTS = get_type_hints(Options, include_extras=True)
 _RULES = {name: getattr(hint, "__metadata__", [Rule()])[0] for name, hint in _HINTS.items()}
 
 
-def shows_options(method: Method) -> Method:
+def shows_options[Method: Callable[..., Any]](method: Method) -> Method:
     """Spell out `**options` in the method's signature and docstring, for `help` and notebooks."""
     signature, keyword = inspect.signature(method), inspect.Parameter.KEYWORD_ONLY
     *own, _ = signature.parameters.values()

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-import xarray as xr
-
 from xsmooth.cf.metadata import name_of
 from xsmooth.errors import warn
 from xsmooth.fitting.bounds import is_skewed, with_bounds
 from xsmooth.fitting.domain import Domain, find_domain, within_max_gap
 from xsmooth.fitting.options import limits_of
 from xsmooth.fitting.source import Source
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array
 from xsmooth.observations.screening import Screening, screen
 from xsmooth.tiling.survey import Survey, distributions, join
@@ -26,14 +25,14 @@ class Problem(Source):
     def needs_solve(self) -> bool:
         return self.domain.has_gaps or self.options["robust"]
 
-    def field_mask(self) -> xr.Variable:
+    def field_mask(self) -> Variable:
         """Where the field has a value."""
         mask = self.in_tiles(self.domain.cells)
         if self.max_gap:
             mask = within_max_gap(self.seen(), self.grid, self.max_gap) & mask
         return mask.transpose(*self.data.dims, missing_dims="ignore")
 
-    def seen(self) -> xr.Variable:
+    def seen(self) -> Variable:
         """Where an observation is fitted."""
         return self.in_tiles(self.observations().notnull())
 

@@ -20,6 +20,7 @@ from xsmooth.fitting.options import Options, complete, is_global, settings_of
 from xsmooth.grids.alignment import align_to_grid
 from xsmooth.grids.dimension import distance
 from xsmooth.grids.grid import Grid, by_dim, read_grid, require_dims
+from xsmooth.hints import Variable
 from xsmooth.numerics.bases.basis import check_basis
 from xsmooth.numerics.estimate import bytes_per_cell
 from xsmooth.observations.screening import stratifier_of
@@ -40,11 +41,11 @@ class Source:
     max_gap: Mapping[Hashable, float]
     smooth: Mapping[Hashable, float]
 
-    def observations(self, component: int = 0) -> xr.Variable:
+    def observations(self, component: int = 0) -> Variable:
         """What is fitted, transformed, and NaN elsewhere."""
         return xr.Variable(list(self.grid), self.cube.observations(component))
 
-    def in_tiles(self, variable: xr.Variable) -> xr.Variable:
+    def in_tiles(self, variable: Variable) -> Variable:
         """In the grid's order and the field's chunks, along the dimensions that it has."""
         pairs = zip(self.grid, self.layout.chunks, strict=True)
         chunks = {dim: sizes for dim, sizes in pairs if dim in variable.dims}

@@ -9,6 +9,7 @@ from xsmooth.cf.quantities import without_pint
 from xsmooth.cf.values import decode
 from xsmooth.grids.dimension import Dimension
 from xsmooth.grids.grid import Grid, check_projection
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array
 
 MATCH_SHARE = 0.05  # of a cell: coordinates this near are the same place
@@ -16,7 +17,7 @@ MATCH_SHARE = 0.05  # of a cell: coordinates this near are the same place
 
 def align_to_grid(
     given: Any, what: str, array: xr.DataArray, grid: Grid, holder: xr.Dataset | None = None
-) -> xr.Variable:
+) -> Variable:
     """`given` on the cells of `array`, along those of its dimensions that `given` has.
 
     A string names a variable of the Dataset that holds the array, or else one of its coordinates.

@@ -11,6 +11,7 @@ import xarray as xr
 from xsmooth.cf.kinds import Kind, holds_dates
 from xsmooth.grids import periods
 from xsmooth.grids.dimension import CIRCLE, Dimension, values_of
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array, ratio
 from xsmooth.numerics.bases.interpolation import overlap
 from xsmooth.numerics.bases.stencil import Stencil
@@ -18,7 +19,7 @@ from xsmooth.numerics.bases.stencil import Stencil
 ENDS = "bnds"  # the dimension of the bounds that are made here
 
 
-def period_bounds(labels: xr.Variable, name: str, way_out: str) -> xr.Variable | None:
+def period_bounds(labels: Variable, name: str, way_out: str) -> Variable | None:
     """The periods that dates stand for, if `resample` would label periods so."""
     if not holds_dates(labels) or not labels.size:
         return None
@@ -37,7 +38,7 @@ def consecutive(name: Hashable, labels: Any, edges: pd.Index) -> xr.Dataset:
     return xr.Dataset({held: _between(edges, name)}, {name: (name, labels, {"bounds": held})})
 
 
-def halfway_bounds(labels: xr.Variable, kind: Kind) -> xr.Variable:
+def halfway_bounds(labels: Variable, kind: Kind) -> Variable:
     """Cells that end halfway between the labels, or at a pole."""
     own = Dimension.read(labels.dims[0], labels, kind)
     axis, values = own.axis, own.values[:, None]
@@ -52,9 +53,9 @@ def halfway_bounds(labels: xr.Variable, kind: Kind) -> xr.Variable:
 
 def shares(
     source: Dimension,
-    source_bounds: xr.Variable | None,
-    labels: xr.Variable,
-    bounds: xr.Variable,
+    source_bounds: Variable | None,
+    labels: Variable,
+    bounds: Variable,
     on_sphere: bool,
 ) -> Stencil:
     """The share of each source cell in each target cell. NaN for one that holds none of them."""
@@ -66,16 +67,16 @@ def shares(
     if source.kind == "longitude":  # a cell may reach a regional source from either side
         axis = replace(axis, period=axis.period or CIRCLE)
     lower, upper = source.locate(labels) + _reach(source, labels, source.parse(bounds))
-    sizes = overlap(axis, cells, lower, upper, _area_south_of if on_sphere else np.asarray)
+    sizes = overlap(axis, cells, lower, upper, _area_south_of if on_sphere else lambda x: x)
     return Stencil(sizes.index, ratio(sizes.weights, sizes.weights.sum(axis=0), np.nan))
 
 
-def _between(edges: pd.Index, dim: Hashable) -> xr.Variable:
+def _between(edges: pd.Index, dim: Hashable) -> Variable:
     values = values_of(xr.Variable([dim], edges))
     return xr.Variable([dim, ENDS], np.stack([values[:-1], values[1:]], axis=-1))
 
 
-def _reach(source: Dimension, labels: xr.Variable, bounds: xr.Variable) -> Array:
+def _reach(source: Dimension, labels: Variable, bounds: Variable) -> Array:
     """How far each cell reaches before and after its label, along the source's axis."""
     ends = np.sort(source.as_numbers(bounds).T - source.as_numbers(labels), axis=0)
     if source.kind != "longitude":

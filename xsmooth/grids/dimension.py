@@ -13,6 +13,7 @@ import xarray as xr
 from xsmooth.cf.kinds import Kind, holds_dates
 from xsmooth.cf.quantities import plain
 from xsmooth.cf.units import convert
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.axis import Axis, Role
 
@@ -28,12 +29,12 @@ CLOSED_GAP = 1.5  # longitudes close the circle if no gap is this many times wid
 class Dimension:
     name: Hashable
     kind: Kind
-    labels: xr.Variable
+    labels: Variable
     axis: Axis
 
     @classmethod
     def read(
-        cls, name: Hashable, labels: xr.Variable, kind: Kind, periodic: bool | float | None = None
+        cls, name: Hashable, labels: Variable, kind: Kind, periodic: bool | float | None = None
     ) -> Self:
         """`periodic` is a period, or says whether there is one. None finds it from the labels."""
         if kind == "label":
@@ -70,7 +71,7 @@ class Dimension:
     def with_basis(self, family: str | None, size: int | None) -> Self:
         return replace(self, axis=replace(self.axis, basis=(family, size)))
 
-    def parse(self, labels: xr.Variable) -> xr.Variable:
+    def parse(self, labels: Variable) -> Variable:
         """A query's labels in the type of this dimension's own: date strings become dates."""
         labels, own = plain(labels), self.values
         if self.kind == "label" or not labels.size:
@@ -90,7 +91,7 @@ class Dimension:
             return self._of_own_type(labels)
         return xr.Variable(labels.dims, parsed, labels.attrs)
 
-    def locate(self, labels: xr.Variable) -> Array:
+    def locate(self, labels: Variable) -> Array:
         """The place of parsed labels on the axis, or NaN."""
         if self.kind == "label":
             points = dict(zip(self.labels.values.tolist(), self.axis.points, strict=True))
@@ -103,7 +104,7 @@ class Dimension:
             numbers -= beyond * CIRCLE * np.round((numbers - middle) / CIRCLE)
         return numbers
 
-    def as_numbers(self, labels: xr.Variable) -> Array:
+    def as_numbers(self, labels: Variable) -> Array:
         """Parsed labels in the axis's units, on whatever turn of a circle they are given."""
         numbers = _numbers(values_of(labels), self.values)
         numbers[np.isinf(numbers)] = np.nan
@@ -120,7 +121,7 @@ class Dimension:
             )
         return np.array(converted, float)
 
-    def _of_own_type(self, labels: xr.Variable) -> xr.Variable:
+    def _of_own_type(self, labels: Variable) -> Variable:
         given, own = _type_of(values_of(labels)), _type_of(self.values)
         if given != own:
             dates = holds_dates(self.labels) and "calendar" in given
@@ -144,7 +145,7 @@ class Dimension:
         return str(self.labels.attrs.get("units", "")).split(" since ")[0] or None
 
 
-def as_variable(given: Any, dim: Hashable) -> xr.Variable:
+def as_variable(given: Any, dim: Hashable) -> Variable:
     """Labels in any form that xarray takes. Bare ones lie along `dim`."""
     if isinstance(given, xr.DataArray):
         return given.variable
@@ -162,18 +163,18 @@ def as_variable(given: Any, dim: Hashable) -> xr.Variable:
     return labels
 
 
-def zone_of(labels: xr.Variable) -> Any:
+def zone_of(labels: Variable) -> Any:
     return getattr(labels.dtype, "tz", None)
 
 
-def values_of(labels: xr.Variable) -> Array:
+def values_of(labels: Variable) -> Array:
     """The labels as a numpy array. Dates in a time zone come in UTC."""
     if zone_of(labels):
         return labels.to_index().tz_convert(None).to_numpy()
     return labels.values
 
 
-def distance(labels: xr.Variable, given: Any, what: str) -> float:
+def distance(labels: Variable, given: Any, what: str) -> float:
     """A length along a dimension: a duration such as "5D" on times, else a number."""
     timed = labels.dtype.kind not in "iuf"
     expected = "a duration such as '5D'" if timed else "a number in the coordinate's units"
@@ -205,7 +206,7 @@ def _cycles(labels: Array) -> tuple[float, ...]:
     return 1.0, YEARS.get(getattr(labels[0], "calendar", ""), 365.2425)
 
 
-def _period(axis: Axis, labels: xr.Variable) -> float:
+def _period(axis: Axis, labels: Variable) -> float:
     """The length of all cells. Dates that cover whole years repeat with the calendar."""
     length = float(np.ptp(axis.edges))
     if not holds_dates(labels) or len(axis) < 2:
@@ -223,7 +224,7 @@ def _to_datetime(labels: Array, zone: Any) -> pd.DatetimeIndex:
     return pd.to_datetime(labels, format="mixed", utc=True)
 
 
-def _units_and_calendar(labels: xr.Variable) -> tuple[str, str]:
+def _units_and_calendar(labels: Variable) -> tuple[str, str]:
     """Of labels that are numbers."""
     units = str(labels.attrs.get("units", "")) if labels.dtype.kind in "iuf" else ""
     calendar = str(labels.attrs.get("calendar", "standard")).lower()

@@ -8,9 +8,10 @@ import xarray as xr
 
 from xsmooth.cf.kinds import holds_dates
 from xsmooth.grids.dimension import values_of
+from xsmooth.hints import Variable
 
 
-def for_cells(cells: Sequence[xr.Variable], source: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
+def for_cells(cells: Sequence[Variable], source: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
     """One encoding for a coordinate and its bounds, as CF asks, given that of the source's.
 
     Dates keep the source's units if they are exact in them, and otherwise go to seconds.

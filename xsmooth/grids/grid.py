@@ -11,8 +11,8 @@ from xsmooth.cf.mappings import is_geographic, mapping_of, require_same_projecti
 from xsmooth.grids.dimension import Dimension, distance
 from xsmooth.numerics.bases.axis import leading
 
-Grid = Mapping[Hashable, Dimension]
-Periodic = bool | Hashable | Iterable[Hashable] | Mapping[Hashable, object] | None
+type Grid = Mapping[Hashable, Dimension]
+type Periodic = bool | Hashable | Iterable[Hashable] | Mapping[Hashable, object] | None
 
 
 def read_grid(array: xr.DataArray, periodic: Periodic = None) -> Grid:
@@ -21,7 +21,9 @@ def read_grid(array: xr.DataArray, periodic: Periodic = None) -> Grid:
             f"the array has no cells along any dimension: its sizes are {dict(array.sizes)}."
         )
     kind_of, periods = kinds(array), _periods(array, periodic)
-    order = sorted(array.dims, key=lambda dim: (get_args(Kind).index(kind_of[dim]), str(dim)))
+    order = sorted(
+        array.dims, key=lambda dim: (get_args(Kind.__value__).index(kind_of[dim]), str(dim))
+    )
     return {
         dim: Dimension.read(dim, array[dim].variable, kind_of[dim], periods.get(dim))
         for dim in order

@@ -15,6 +15,7 @@ from xsmooth.grids import cells
 from xsmooth.grids.dimension import Dimension, as_variable
 from xsmooth.grids.grid import Grid, check_projection
 from xsmooth.grids.targets import How, Target, matching_names, mismatch, offered_kinds, read_target
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.interpolation import nearest
 from xsmooth.numerics.bases.stencil import Stencil
@@ -25,8 +26,8 @@ class Request:
     """What a target asks for along one of the source's dimensions."""
 
     name: Hashable  # the target's own for it
-    labels: xr.Variable
-    bounds: xr.Variable | None = None
+    labels: Variable
+    bounds: Variable | None = None
     shares: Stencil | None = None  # of the source's cells, for a mean
     unchanged: bool = False  # the cells are the source's own
 
@@ -34,7 +35,7 @@ class Request:
 @dataclass(frozen=True, eq=False)
 class Plan:
     requests: Mapping[Hashable, Request]  # by the source's dimension
-    coords: Mapping[Hashable, xr.Variable]  # those that the target has along them
+    coords: Mapping[Hashable, Variable]  # those that the target has along them
     how: How
 
     @property
@@ -81,7 +82,7 @@ def match(
     return Plan(requests, coords, how)
 
 
-def require_overlap(source: Dimension, labels: xr.Variable, stencil: Stencil) -> None:
+def require_overlap(source: Dimension, labels: Variable, stencil: Stencil) -> None:
     if labels.size and np.isnan(stencil.weights).any(axis=0).all():
         raise ValueError(
             f"the target misses the source altogether: its {source.name!r} runs from "
@@ -120,7 +121,7 @@ def _request(
 
 
 def _have_same_cells(
-    source: Dimension, own: xr.Variable | None, labels: xr.DataArray, bounds: xr.Variable | None
+    source: Dimension, own: Variable | None, labels: xr.DataArray, bounds: Variable | None
 ) -> bool:
     """Of equal labels. A DataArray still names the bounds that it left in its Dataset."""
     if bounds is not None:
@@ -128,9 +129,7 @@ def _have_same_cells(
     return own is None or bool(named_by(labels, "bounds")) or not holds_dates(source.labels)
 
 
-def _warn_of_absent_bounds(
-    labels: xr.Variable | xr.DataArray, source: Dimension, what: str
-) -> None:
+def _warn_of_absent_bounds(labels: Variable | xr.DataArray, source: Dimension, what: str) -> None:
     """The cells of an even map go without saying."""
     if named_by(labels, "bounds") and not (source.kind in HORIZONTAL and source.axis.even):
         warn(
@@ -139,7 +138,7 @@ def _warn_of_absent_bounds(
         )
 
 
-def _target_cells(source: Dimension, labels: xr.Variable, places: Array, what: str) -> xr.Variable:
+def _target_cells(source: Dimension, labels: Variable, places: Array, what: str) -> Variable:
     way_out = "Give a frequency such as '7D', 'W' or 'MS', or a Dataset with CF bounds."
     bounds = cells.period_bounds(labels, what, way_out)
     if bounds is None and len(np.unique(places)) == 1 < len(source.axis):
@@ -150,7 +149,7 @@ def _target_cells(source: Dimension, labels: xr.Variable, places: Array, what: s
     return cells.halfway_bounds(labels, source.kind) if bounds is None else bounds
 
 
-def _own_periods(source: Dimension) -> xr.Variable | None:
+def _own_periods(source: Dimension) -> Variable | None:
     way_out = (
         "Call `regrid` on a Dataset with CF bounds or, if the values are instants, "
         "set their `cell_methods` to 'time: point'."

@@ -17,8 +17,8 @@ from xsmooth.grids import cells, periods
 from xsmooth.grids.dimension import Dimension, zone_of
 from xsmooth.grids.grid import Grid, require_dims
 
-Target = xr.DataArray | xr.Dataset | Mapping[Hashable, Any]
-How = Literal["point", "mean"]
+type Target = xr.DataArray | xr.Dataset | Mapping[Hashable, Any]
+type How = Literal["point", "mean"]
 MAPPING = "xsmooth_mapping"  # the variable that holds a target's grid mapping
 _BY_KIND = ("time", "latitude", "longitude")  # these mean the same under any name
 

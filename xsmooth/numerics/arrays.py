@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Range = tuple[float, float]
+type Array = NDArray[Any]
+type Range = tuple[float, float]
 UNBOUNDED: Range = (-np.inf, np.inf)
 CACHE_CELLS = 2**16  # work done this many cells at a time needs no large temporaries
 SAMPLE = 20_000  # cells, which settle a mean, a quantile or a handful of slopes well enough

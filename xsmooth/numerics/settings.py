@@ -18,6 +18,6 @@ class Settings(NamedTuple):
     def outputs(self) -> list[str]:
         return ["values", *["error"] * self.with_error, *["outliers"] * self.robust]
 
-    def preliminary(self) -> "Settings":
+    def preliminary(self) -> Settings:
         """The defaults, for a fit that only prepares this one."""
         return Settings(noise=self.noise, seed=self.seed)

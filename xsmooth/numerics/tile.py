@@ -70,7 +70,7 @@ class ModeOrder(NamedTuple):
         return np.pad(array, widths, constant_values=np.nan).reshape(len(self.axes[0]), -1)
 
     def fold(self, matrix: Array) -> Array:
-        tensor = matrix.reshape(self._padded_shape).transpose(np.argsort(self.order))
+        tensor = matrix.reshape(self._padded_shape).transpose(*np.argsort(self.order))
         return tensor[tuple(map(slice, self.shape))]
 
     @property

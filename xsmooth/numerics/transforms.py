@@ -33,15 +33,15 @@ class Transform:
         return self.bounds
 
     @property
-    def for_means(self) -> "Transform":
+    def for_means(self) -> Transform:
         """Under which the values are averaged."""
         return Transform(self.bounds)
 
-    def admitting(self, low: float, high: float) -> "Transform":
+    def admitting(self, low: float, high: float) -> Transform:
         """With bounds that clip none of these values."""
         return type(self)((min(self.bounds[0], low), max(self.bounds[1], high)))
 
-    def in_convention(self, low: float, high: float) -> "Transform":
+    def in_convention(self, low: float, high: float) -> Transform:
         """With results counted the way that values in this range are."""
         return self
 

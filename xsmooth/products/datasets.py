@@ -15,7 +15,7 @@ from xsmooth.grids.targets import How, Target, read_target
 from xsmooth.products import filling, regridding
 from xsmooth.products.selection import groups_of, sources_of
 
-Names = Iterable[Hashable] | None
+type Names = Iterable[Hashable] | None
 
 
 def fill(dataset: xr.Dataset, variables: Names, joint: bool, options: Options) -> xr.Dataset:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import xarray as xr
 
-from xsmooth.cf.metadata import Labelled
 from xsmooth.compute.graph import to_memory
 from xsmooth.compute.progress import progress_bar
 from xsmooth.fitting.source import Source
 
 
-def deliver(results: Sequence[Labelled], sources: Sequence[Source]) -> Sequence[Labelled]:
+def deliver[Labelled: (xr.DataArray, xr.Dataset)](
+    results: Sequence[Labelled], sources: Sequence[Source]
+) -> Sequence[Labelled]:
     """All at once, so that results which share a solve do not repeat it."""
     if any(source.data.chunks is not None for source in sources):
         return results

@@ -14,7 +14,9 @@ from xsmooth.products.delivery import deliver
 
 def fill(problems: Sequence[Problem]) -> Sequence[xr.DataArray]:
     """Of variables that are fitted together."""
-    return deliver(list(map(filled, problems, fit(problems, with_error=False))), problems)
+    return deliver(
+        list(map(filled, problems, fit(problems, with_error=False), strict=True)), problems
+    )
 
 
 def filled(problem: Problem, field: FieldData) -> xr.DataArray:

@@ -15,6 +15,7 @@ from xsmooth.field.merging import fill_gaps, is_kept
 from xsmooth.fitting.fit import fit
 from xsmooth.fitting.problem import Problem
 from xsmooth.grids.nearness import FARTHEST, distance_in_cells
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array
 from xsmooth.products.delivery import deliver
 from xsmooth.tiling.cube import ObservationFilter
@@ -28,8 +29,8 @@ def reconstruct(problem: Problem) -> xr.Dataset:
     data, rule, variables = problem.data, problem.cube.filter, field.dataset.variables
 
     def combined(
-        function: partial[Array], *parts: xr.Variable, dtype: Any, quantity: str, **attrs: Any
-    ) -> xr.Variable:
+        function: partial[Array], *parts: Variable, dtype: Any, quantity: str, **attrs: Any
+    ) -> Variable:
         result = elementwise_like(data, function, *parts, dtype=dtype)
         result.attrs = derived_attrs(data, quantity, None) | attrs
         return result

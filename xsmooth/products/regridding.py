@@ -15,6 +15,7 @@ from xsmooth.fitting.problem import Problem
 from xsmooth.grids.grid import Grid
 from xsmooth.grids.nearness import pooled
 from xsmooth.grids.plans import Plan
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array, float_type, ratio
 from xsmooth.numerics.bases.interpolation import REACH, fading
 from xsmooth.numerics.transforms import Transform
@@ -28,7 +29,7 @@ def regrid(problems: Sequence[Problem], plans: Sequence[Plan]) -> list[xr.DataAr
     smooth = bool(options["smooth"]) or options["noise"] is not None
     fields = fit(problems, with_error=smooth)
     if not smooth:
-        fields = list(map(_through_observations, problems, fields, plans))
+        fields = list(map(_through_observations, problems, fields, plans, strict=True))
     needed = [field.dataset[[MASK, *COMPONENTS[: len(field.components)]]] for field in fields]
     ready = zip(fields, deliver(needed, problems), plans, strict=True)
     return [regrid_field(replace(field, dataset=dataset), plan) for field, dataset, plan in ready]
@@ -66,7 +67,7 @@ def _through_observations(problem: Problem, field: FieldData, plan: Plan) -> Fie
     return replace(field_of(problem, components, {MASK: mask}), transform=transform)
 
 
-def _under_land(values: xr.Variable, mask: xr.Variable, grid: Grid) -> xr.Variable:
+def _under_land(values: Variable, mask: Variable, grid: Grid) -> Variable:
     """With no fit under the mask, the coast's values are held as far as a curve reaches."""
     near = {dim: fading(dimension.axis, REACH) for dim, dimension in grid.items()}
     weight = mask.set_dims({**{dim: values.sizes[dim] for dim in grid}, **mask.sizes})

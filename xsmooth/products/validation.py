@@ -22,6 +22,7 @@ from xsmooth.fitting.source import Source
 from xsmooth.grids.dimension import Dimension
 from xsmooth.grids.grid import lead_dim
 from xsmooth.grids.nearness import FARTHEST, distance_in_cells
+from xsmooth.hints import Variable
 from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.transforms import Transform
 from xsmooth.observations.screening import screen
@@ -91,7 +92,7 @@ def _climatology(source: Source, component: int, lead: Hashable, seasons: Array)
     return xr.concat(means, lead).fillna(known.mean([lead])).transpose(*source.grid).data
 
 
-def _by_step(means: Array, source: Source, lead: Hashable, seasons: Array) -> xr.Variable:
+def _by_step(means: Array, source: Source, lead: Hashable, seasons: Array) -> Variable:
     mode, chunks = list(source.grid).index(lead), source.layout.chunks
     blocks = from_memory(means, (*chunks[:mode], -1, *chunks[mode + 1 :]))
     steps = [seasons[chunk] for chunk in positions(chunks[mode])]

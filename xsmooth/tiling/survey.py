@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import dask.array as da
 import numpy as np
@@ -24,8 +24,6 @@ from xsmooth.tiling.layout import Layout
 
 FAN_IN = 4  # summaries that one task adds up; each is as large as a few maps
 
-Key = TypeVar("Key")
-
 
 @dataclass(frozen=True, eq=False)
 class Survey:
@@ -36,7 +34,7 @@ class Survey:
     pixels: dict[str, Array]  # "seen", "flagged", "wanted" and, if tiled, "weight" and sums
     blocks: list[tuple[tuple[Array, ...], Array]]  # where in the coarse cube; weight, sum, squares
 
-    def __add__(self, other: Self) -> "Survey":
+    def __add__(self, other: Self) -> Survey:
         return Survey(
             self.counts + other.counts,
             self.used + other.used,
@@ -60,7 +58,7 @@ class Stratified:
     common: Survey
     strata: dict[Range, Survey]
 
-    def __add__(self, other: Self) -> "Stratified":
+    def __add__(self, other: Self) -> Stratified:
         return Stratified(self.common + other.common, _added(self.strata, other.strata))
 
     def keeping(self, observed: Collection[Range], flags: Collection[Range]) -> Survey:
@@ -195,7 +193,7 @@ def _counts(cells: Mapping[str, Array]) -> Counter[str]:
     return Counter({name: int(np.count_nonzero(which)) for name, which in cells.items()})
 
 
-def _added(first: Mapping[Key, Any], second: Mapping[Key, Any]) -> dict[Key, Any]:
+def _added[Key](first: Mapping[Key, Any], second: Mapping[Key, Any]) -> dict[Key, Any]:
     return {**first, **second, **{k: first[k] + second[k] for k in first.keys() & second.keys()}}
 
 

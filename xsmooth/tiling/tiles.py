@@ -62,7 +62,7 @@ def build_graph(channels: Sequence[Channel], layout: Layout, settings: Settings)
     gathered, windows = {}, []
     for mode, cut in enumerate(layout.cuts):
         gathered[mode], axes = zip(*map(cut.axis.window, cut.windows), strict=True)
-        windows.append(list(map(Window, axes, cut.nodes, cut.margins, cut.tapers)))
+        windows.append(list(map(Window, axes, cut.nodes, cut.margins, cut.tapers, strict=True)))
     cubes = [channel.cube for channel in channels]
     values = [regroup(c.cube.observations(c.component), gathered) for c in channels]
     weights = [regroup(_weights(cube), gathered) for cube in cubes if cube.weights is not None]

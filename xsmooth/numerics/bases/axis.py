@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from xsmooth.numerics.arrays import Array
 
-Role = Literal["time", "label", "space"]
+type Role = Literal["time", "label", "space"]
 
 EVEN_STEP_RATIO = 1.12  # calendar months, 28 to 31 days, still count as even
 MERGE_SHARE = 0.01  # points nearer than this share of the steps around them are one node

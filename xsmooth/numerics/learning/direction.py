@@ -126,4 +126,4 @@ def _features(
     sums, counts = (scipy.ndimage.uniform_filter(x, width, axes=axes) for x in (anomaly, seen))
     features = (anomaly - sums / counts.clip(1e-6)) * seen
     features = np.copysign(np.sqrt(abs(features)), features)  # so that one storm does not decide
-    return features * ratio(seen.sum(), (features**2).sum()) ** 0.5, seen
+    return features * ratio(np.array(seen.sum()), (features**2).sum()) ** 0.5, seen

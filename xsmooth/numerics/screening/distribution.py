@@ -68,7 +68,7 @@ class Distribution:
             len(ranked), float(ranked.sum(dtype=float)), lowest, highest, levels, np.diff(edges)
         )
 
-    def __add__(self, other: Self) -> "Distribution":
+    def __add__(self, other: Self) -> Distribution:
         if not (self.count and other.count):
             return self if self.count else other
         levels, which = np.unique(np.r_[self.levels, other.levels], return_inverse=True)

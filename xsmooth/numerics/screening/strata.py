@@ -19,7 +19,7 @@ LIMITS = {-(2**15), 1 - 2**15, 2**15 - 1, 2**16 - 1, -(2**31), 1 - 2**31, 2**31 
 LIMITS |= {-(2**63), 2**63, 2**64}
 BYTE_LIMITS = {-128, -127, 127, 255}
 
-Strata = Mapping[Range, Distribution]
+type Strata = Mapping[Range, Distribution]
 
 
 class Packing(NamedTuple):

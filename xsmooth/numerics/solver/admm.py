@@ -20,7 +20,7 @@ from xsmooth.numerics.solver.penalties import Rank, Volume
 
 RELAX = 1.95  # over-relaxation, which about halves the iterations
 
-Term = Sequence[tuple[slice, Rank | Volume]]  # a sum over runs of rows that cover G
+type Term = Sequence[tuple[slice, Rank | Volume]]  # a sum over runs of rows that cover G
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,8 +113,8 @@ class Options(TypedDict, total=False):
         The solver stops when the fills seem to lie within this share of the data's spread of
         their optimum. By default, within 5 to 15% of their expected error.
     max_iter : int
-        The most iterations of the final solve; 200 by default, or 1000 for ``"flat"``. Reaching it
-        shows in the field's `diagnostics`, and gives no warning.
+        The most iterations of the final solve; by default 200 for each of its one or two stages,
+        or 1000 for ``"flat"``. Reaching it shows in the field's `diagnostics`, with no warning.
     seed : int
         Seeds the simulation from which the spectrum and the standard error are learned.
     progress : bool

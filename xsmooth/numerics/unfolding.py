@@ -120,13 +120,14 @@ class UnfoldedTile:
         """The flat positions of cells that stand for all those whose error matters."""
         observed = self.per_column > 0
         unseen = max(self.unseen_share, LEAST_WEIGHT * observed.mean())
-        return self.random_cells(np.where(observed, 1, unseen))
+        return self.random_cells(np.where(observed, 1, np.float32(unseen)))
 
     def random_cells(self, odds: Array) -> Array:
         """Flat positions, the same each time, with these odds for each column."""
         rng, size = np.random.default_rng(0), min(SAMPLE, 4 * self.values.size)
-        rows = rng.integers(len(self.values), size=size)
-        return np.sort(rows * len(odds) + rng.choice(len(odds), size, p=odds / odds.sum()))
+        rows, totals = rng.integers(len(self.values), size=size), odds.astype(float)
+        totals.cumsum(out=totals)  # `rng.choice` would copy a single map three times
+        return np.sort(rows * len(odds) + totals.searchsorted(rng.uniform(0, totals[-1], size)))
 
     @cached_property
     def shore(self) -> Shore:

@@ -57,8 +57,8 @@ class Scale(NamedTuple):
             return (self.rows.wiener(noise) @ columns).reshape(corner.shape)
         pieces = self.places.vectors.mT @ self.patches.cut(columns.T @ self.rows.vectors)
         pieces *= _gain(self.places.variances[..., None] * self.rows.variances, noise)
-        joined = self.patches.join(self.places.vectors @ pieces)
-        return (self.rows.vectors @ joined.T).reshape(corner.shape)
+        pieces = self.places.vectors @ pieces
+        return (self.rows.vectors @ self.patches.join(pieces).T).reshape(corner.shape)
 
 
 class Volume(NamedTuple):

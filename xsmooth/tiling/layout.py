@@ -15,7 +15,7 @@ from xsmooth.numerics.arrays import Array
 from xsmooth.numerics.bases.axis import Axis, leading
 
 OVERLAP = 16  # an 8-cell halo on either side; wider ones gain little
-TILE_CELLS = 3_000_000  # a solve of about 150 MB and a few seconds
+TILE_CELLS = 3_000_000  # a solve of under 200 MB and a few seconds
 SLAB_CELLS = 2**26  # a stream holds a few whole slabs of time, each about 250 MB
 SHORTEST_SLAB = 48  # steps; below this the overlap in time costs too much
 SEASON = 92  # steps. Time is cut to this first, since its penalties cost the most

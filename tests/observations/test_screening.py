@@ -65,15 +65,22 @@ def test_cells_that_were_never_written_are_gaps_under_packing(gappy, tmp_path, d
 
 
 @pytest.mark.parametrize(
-    ("written", "stored", "marker"),
-    [("f4", "f8", np.float64(-77.7)), ("f8", "f8", np.float32(-77.7)), ("f4", "f4", "-77.7")],
+    ("written", "stored", "marker", "missed"),
+    [
+        ("f4", "f4", np.float64(-77.7), False),
+        ("f4", "f8", np.float64(-77.7), True),
+        ("f8", "f8", np.float32(-77.7), True),
+        ("f4", "f4", "-77.7", True),
+    ],
 )
-def test_a_marker_that_xarray_missed_on_opening_is_a_gap(gappy, tmp_path, written, stored, marker):
+def test_a_marker_of_another_type_is_a_gap_whether_or_not_xarray_missed_it(
+    gappy, tmp_path, written, stored, marker, missed
+):
     gappy.astype(written).fillna(-77.7).astype(stored).to_netcdf(tmp_path / "a.nc")
     with netCDF4.Dataset(tmp_path / "a.nc", "a") as file:
         file["sst"].setncattr("missing_value", marker)
     opened = xr.load_dataarray(tmp_path / "a.nc")
-    assert opened.min() < 0
+    assert (opened.min() < 0) == missed
     made.assert_same(filled(opened), filled(gappy))
 
 

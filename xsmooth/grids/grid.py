@@ -21,9 +21,8 @@ def read_grid(array: xr.DataArray, periodic: Periodic = None) -> Grid:
             f"the array has no cells along any dimension: its sizes are {dict(array.sizes)}."
         )
     kind_of, periods = kinds(array), _periods(array, periodic)
-    order = sorted(
-        array.dims, key=lambda dim: (get_args(Kind.__value__).index(kind_of[dim]), str(dim))
-    )
+    canonical = get_args(Kind.__value__)
+    order = sorted(array.dims, key=lambda dim: (canonical.index(kind_of[dim]), str(dim)))
     return {
         dim: Dimension.read(dim, array[dim].variable, kind_of[dim], periods.get(dim))
         for dim in order

@@ -14,9 +14,8 @@ from xsmooth.products.delivery import deliver
 
 def fill(problems: Sequence[Problem]) -> Sequence[xr.DataArray]:
     """Of variables that are fitted together."""
-    return deliver(
-        list(map(filled, problems, fit(problems, with_error=False), strict=True)), problems
-    )
+    fields = fit(problems, with_error=False)
+    return deliver(list(map(filled, problems, fields, strict=True)), problems)
 
 
 def filled(problem: Problem, field: FieldData) -> xr.DataArray:

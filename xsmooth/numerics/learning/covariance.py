@@ -44,9 +44,8 @@ def volumes(basis: TensorBasis, core: Array, twin: Array, weight: float, cover: 
         return _covariance(ours, theirs, ROW_SHRINKAGE / cover)
 
     def volume(rows: slice) -> Volume:
-        scales = list(
-            map(Scale, layouts, (between_rows(rows, own) for own in corners), places, strict=True)
-        )
+        times = (between_rows(rows, own) for own in corners)
+        scales = list(map(Scale, layouts, times, places, strict=True))
         return Volume(weight, sizes, between_rows(rows, rest if rest.size else columns), scales)
 
     places = list(map(between_places, layouts, corners, strict=True))
